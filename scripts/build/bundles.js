@@ -20,6 +20,7 @@ const externalToCore = () => [...dependenciesOf('.').filter((name) => name !== '
 export function bundleCli() {
   return bundleProgram('src', 'dist', ['cli.ts', 'hooks/engine.ts'], {
     external: externalToCore(),
+    plugins: [yamlWithoutSpread],
     // With this setting of its own, oclif loads no semver to check what npm has checked.
     transform: { define: { 'process.env.OCLIF_DISABLE_ENGINE_WARNING': '"true"' } },
   });
@@ -86,17 +87,35 @@ function bundleProgram(source, dir, startFiles, options) {
 const byName = (source, files) =>
   Object.fromEntries(files.map((file) => [file.replace(/\.ts$/, ''), `${source}/${file}`]));
 
+/**
+ * Node 20 gives a shape of its own to each object that starts with a spread and adds keys. js-yaml makes its state so
+ * for every file, and is nearly twice as fast when it is compiled for engines that have no spread.
+ */
+const yamlWithoutSpread = {
+  name: 'yaml-without-spread',
+  transform: {
+    filter: { id: /\/node_modules\/js-yaml\// },
+    handler: (code) => esbuild.transform(code, { supported: { 'object-rest-spread': false }, sourcemap: true }),
+  },
+};
+
 /** The other half of src/engine/built-in-plugins.ts. */
 function sdkFromCore(sdkNames) {
   return {
     name: 'sdk-from-core',
     load(path) {
-      if (path === SDK) return `export const { ${sdkNames.join(', ')} } = globalThis[Symbol.for('pjangler.sdk')];`;
+      if (path === SDK) return sdkModule(sdkNames);
       if (!TAKEN_FROM_SDK.test(path)) return null;
       const names = readFileSync(path, 'utf8').match(/(?<=^export (async function|function|class|const) )\w+/gm);
       return `export { ${names.join(', ')} } from 'pjangler';`;
     },
   };
+}
+
+/** Each name is a pure call of its own, so that a bundle keeps only those that it uses. */
+function sdkModule(names) {
+  const exports = names.map((name) => `export const ${name} = /* @__PURE__ */ Reflect.get(sdk, '${name}');`);
+  return [`const sdk = globalThis[Symbol.for('pjangler.sdk')];`, ...exports].join('\n');
 }
 
 async function bundle({ external, output, ...options }) {
@@ -108,8 +127,13 @@ async function bundle({ external, output, ...options }) {
     resolve: { mainFields: ['module', 'main'] },
     external: external.map((name) => new RegExp(`^${name}(/|$)`)),
     output: {
-      // Names stay, so that a stack trace can be read without the source map.
-      minify: { compress: { target: 'node20' }, mangle: false },
+      minify: {
+        compress: { target: 'node20' },
+        // The names of functions and classes stay, so that a stack trace can be read without the source map.
+        mangle: { keepNames: true },
+        // One other character would make Node decode the whole file, and hold it at twice the size.
+        codegen: { asciiOnly: true },
+      },
       sourcemap: true,
       sourcemapExcludeSources: true,
       comments: false,

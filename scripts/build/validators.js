@@ -20,7 +20,13 @@ export async function compileValidators() {
 }
 
 function compile(schema, name) {
-  const ajv = new Ajv({ allErrors: true, verbose: true, allowUnionTypes: true, code: { source: true } });
+  const ajv = new Ajv({
+    allErrors: true,
+    verbose: true,
+    allowUnionTypes: true,
+    inlineRefs: false,
+    code: { source: true },
+  });
   ajv.addSchema(readJson('schemas/change.schema.json'), 'change.schema.json');
   return build({
     stdin: { contents: standaloneCode(ajv, ajv.compile(schema)), resolveDir: resolve('.') },
