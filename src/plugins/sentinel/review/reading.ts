@@ -3,28 +3,19 @@
 import { isUnder, type Line, simplify } from './document.ts';
 import * as signs from './signs.ts';
 
-const { APPROVAL, CONCESSION, CONDITION, CRITERION, GRAVE, MINOR, PRAISE, SERIOUS, STATUS } = signs;
-const SIGNS_OF_DOUBT = [
-  SERIOUS,
-  GRAVE,
-  CONCESSION,
-  CONDITION,
-  signs.UNFINISHED,
-  signs.UNCHECKED,
-  signs.DEFECT,
-  signs.DRIFT,
-];
+const { APPROVAL, CONCESSION, CONDITION, GRAVE, MINOR, SERIOUS, STATUS } = signs;
+const RESERVATIONS = [signs.SHORTFALL, signs.DEMAND, signs.BAD_STATUS];
+const TROUBLES = [SERIOUS, GRAVE, CONDITION, signs.UNFINISHED, signs.UNCHECKED, signs.DRIFT, signs.TURN, signs.DEFECT];
 
 /** An answer ends at punctuation, or at a word that can only begin its reason. */
 const ANSWER = /^[^\w[<~❌]*(\w+)($| ?[-–—(,.;:!#|✅]| (found|identified|open|remain\w*|because|since|as|with|to)\b)/u;
 const TEMPLATE_COMMENT = / # \w+(,| \|| or) .*/;
 const SOURCE_OF_INTENT = /^[^:|]*\b(source|milestone|horizon|north star|decisions?)\b[^:]*:/;
-const OUTSIDE_THE_CRITERIA =
-  /\b(outside|beyond|out of scope)( of| for)? th(e|is)( (ticket('s)?|acceptance|criteria|acs))+|\bticket (does not|doesn't) (ask|require)/g;
 const TABLE_RULE = /^[|: -]+$/;
-const SECTIONS_ON_THE_TICKET = ['Issue', 'Reviewer', 'Locked Intent'];
-/** Fewer are a title or a label. */
-const WORDS_OF_A_REMARK = 4;
+const SECTION_ON_THE_TICKET = /^\P{L}*(issue( \S+-\d+)?|reviewer|locked intent.*)$/u;
+const LABEL_OF_CRITERION = /^ac ?\d+\b[:.,]/;
+/** One of them is the answer on independence. */
+const STATUSES_THAT_VOUCH = 4;
 
 export const FIXED = /(?<!\b(be|not) )\b(fixed|resolved|addressed)\b/i;
 
@@ -42,63 +33,83 @@ export function allSay(values: Line[], answers: readonly string[]): boolean {
 
 /** The lines that may take back what the answers say. */
 export function findDoubtfulLines(lines: Line[], answers: Line[]): Line[] {
+  const texts = lines.map(({ text }) => simplify(text));
+  const statusCount = texts.filter((text) => STATUS.test(text)).length;
+  const isVouchedFor = statusCount >= STATUSES_THAT_VOUCH || texts.some((text) => signs.ALL_MET.test(text));
   // Where one criterion is given a status, the others are no longer just the ticket's words.
   const isGraded = lines.some((line) => isUnder(line, 'Locked Intent') && STATUS.test(simplify(line.text)));
+  // An earlier run is often that of the new tests on the old code.
+  const lastRun = lines.findLast(({ kind }) => kind === 'code');
   return lines.filter((line, index) => {
-    if (line.kind === 'code') return signs.FAILED_RUN.test(line.text);
-    const next = simplify(lines[index + 1]?.text ?? '');
+    if (line.kind === 'code') return line === lastRun && signs.FAILED_RUN.test(line.text);
+    const next = texts[index + 1] ?? '';
     if (TABLE_RULE.test(line.text) || TABLE_RULE.test(next)) return false;
     const answer = answers.find((one) => line.line !== undefined && one.line === line.line);
     const written = simplify(answer?.text ?? line.text).replace(TEMPLATE_COMMENT, '');
-    const text = written.replace(signs.NOTHING_WRONG, '');
-    if (signs.PLAIN_RESERVATIONS.some((sign) => sign.test(text))) return true;
+    const sentences = sentencesOnTheWork(written);
+    const text = sentences.join('. ');
+    if (matchesAny(RESERVATIONS, text)) return true;
 
     // A heading such as "Critical" is answered by the line under it.
     const isHeading = line.kind === 'heading' || written.endsWith(':');
     if (isHeading) return SERIOUS.test(text) ? !/^(none|n\/a|no )/.test(next) : CONDITION.test(text);
-    if (SECTIONS_ON_THE_TICKET.some((name) => isUnder(line, name))) {
+    if (SECTION_ON_THE_TICKET.test(line.under?.[2] ?? '')) {
       const needsStatus = isGraded && isUnder(line, 'Locked Intent') && !SOURCE_OF_INTENT.test(text);
       if (!needsStatus) return false;
       if (!STATUS.test(text)) return true;
     }
-    if (answer) return hasSignOfDoubt(text, isUnder(line, 'Decision'));
-    if (MINOR.test(written) || MINOR.test(line.under?.at(-1) ?? '')) return isMoreThanMinor(text);
-    return hasSignOfDoubt(text, isUnder(line, 'Decision')) || (text === written && isUnratedFinding(text));
+    const isMinor = !answer && (MINOR.test(written) || MINOR.test(line.under?.at(-1) ?? ''));
+    if (isMinor) return sentences.some(isMoreThanMinor);
+
+    const remarks = sentences.map(withoutWordingOfCriterion).filter((remark) => !isIntended(remark));
+    if (remarks.some((remark) => tellsOfTrouble(remark, isUnder(line, 'Decision')))) return true;
+    const isTrusted = !answer && (isVouchedFor || STATUS.test(text));
+    return !isTrusted && remarks.some((remark) => matchesAny([CONCESSION, signs.MISHAP], remark));
   });
 }
 
-function isMoreThanMinor(text: string): boolean {
-  const remark = text.replace(OUTSIDE_THE_CRITERIA, '');
-  return [SERIOUS, GRAVE, APPROVAL].some((sign) => sign.test(remark)) || splitSentences(remark).some(doubtsCriterion);
+/** Without what denies trouble, only supposes it, has been mended since, or was not asked for. */
+function sentencesOnTheWork(text: string): string[] {
+  const sentences = text.replace(signs.NOTHING_WRONG, '').split(/(?<!\.\.|e\.g|i\.e)[.;!?] /);
+  const pastFrom = sentences.findIndex((sentence) => signs.PAST.test(sentence));
+  const mendedAt = sentences.findLastIndex((sentence) => signs.MENDED.test(sentence));
+  return sentences.filter((sentence, index) => {
+    if (CONCESSION.test(sentence) || /\bstill\b/.test(sentence)) return true;
+    const isMended = pastFrom >= 0 && pastFrom <= index && index <= mendedAt;
+    return !isMended && !matchesAny([signs.SUPPOSED, signs.NOT_ASKED_FOR], sentence);
+  });
 }
 
-function hasSignOfDoubt(text: string, isDecision: boolean): boolean {
-  const remark = withoutWordingOfCriterion(text);
-  const setsCondition = (sentence: string): boolean =>
-    (isDecision || APPROVAL.test(sentence)) && signs.IF_OR_WHEN.test(sentence);
-  if (SIGNS_OF_DOUBT.some((sign) => sign.test(remark))) return true;
-  return splitSentences(remark).some((sentence) => setsCondition(sentence) || doubtsCriterion(sentence));
+function isMoreThanMinor(sentence: string): boolean {
+  return matchesAny([SERIOUS, GRAVE], sentence) || setsCondition(sentence) || doubtsCriterion(sentence);
+}
+
+function isIntended(sentence: string): boolean {
+  return signs.INTENDED.test(sentence) && !CONCESSION.test(sentence);
 }
 
 /** It stands before a status such as "met", or after a ticked box, and may hold any word. */
-function withoutWordingOfCriterion(text: string): string {
-  if (text.startsWith('[x]')) return text.replace(/^[^:–—(]*/, '');
-  const status = text.search(STATUS);
-  return status > 0 ? text.replace(splitSentences(text.slice(0, status)).at(-1) ?? '', '') : text;
+function withoutWordingOfCriterion(sentence: string): string {
+  if (sentence.startsWith('[x]')) return sentence.replace(/^[^:–—(]*/, '');
+  return sentence.slice(Math.max(0, sentence.search(STATUS)));
 }
 
-/** A sentence about a criterion must praise the work, with no reservation. */
+function tellsOfTrouble(sentence: string, isDecision: boolean): boolean {
+  const isConditional = isDecision ? signs.IF_OR_WHEN.test(sentence) : setsCondition(sentence);
+  return isConditional || matchesAny(TROUBLES, sentence) || doubtsCriterion(sentence);
+}
+
+function setsCondition(sentence: string): boolean {
+  return APPROVAL.test(sentence) && (signs.IF_OR_WHEN.test(sentence) || CONDITION.test(sentence));
+}
+
+/** A criterion in brackets or as a label is only a reference, and one with a status is settled. */
 function doubtsCriterion(sentence: string): boolean {
-  if (!CRITERION.test(sentence.replace(/\((acs? ?\d[, ]*)+\)/g, '')) || STATUS.test(sentence)) return false;
-  return signs.NEGATION.test(sentence) || CONCESSION.test(sentence) || !PRAISE.test(sentence);
+  const statement = sentence.replace(/\((acs? ?\d[, ]*)+\)/g, '').replace(LABEL_OF_CRITERION, '');
+  if (!signs.CRITERION.test(statement) || STATUS.test(statement)) return false;
+  return matchesAny([signs.NEGATION, CONCESSION, signs.UNFINISHED], statement);
 }
 
-/** A lone statement with no severity, which neither praises the work nor tells what was tried. */
-function isUnratedFinding(text: string): boolean {
-  const isLoneStatement = splitSentences(text).length === 1 && text.split(' ').length >= WORDS_OF_A_REMARK;
-  return isLoneStatement && ![STATUS, PRAISE, signs.TRIAL].some((sign) => sign.test(text));
-}
-
-function splitSentences(text: string): string[] {
-  return text.split(/(?<!\.\.|e\.g|i\.e)[.;!?] /);
+function matchesAny(patterns: readonly RegExp[], text: string): boolean {
+  return patterns.some((pattern) => pattern.test(text));
 }

@@ -1,105 +1,142 @@
-// The words by which a reviewer takes back an acceptance. They are matched in simplified text.
+// The words by which a reviewer vouches for work, or takes an acceptance back. They are matched in simplified text.
 // One that is there for a harmless reason only costs a second round, so the lists err on the side of doubt.
 
 const anyOf = (...lists: string[]): RegExp => new RegExp(`(?<![\\w-])(${lists.join('|')})(?![\\w-])`, 'u');
 
-/** Such as "no unmet criteria", "High: none" and "0 failed". It is struck out before any sign is looked for. */
-export const NOTHING_WRONG = new RegExp(
-  [
-    /\b(critical|high|blocking|blockers|regressions|new \w+|concerns|conditions|deviations|scope creep|unmet|follow-?ups)\b[\w /()-]{0,30}[:|][ |]*(none|0|n\/a)\b/,
-    /\bno (new|other|extra|additional|further|unrelated|user-facing|scope|broken|missing|todos?|reason|grounds) (?!tests?\b)((?! (but|except|apart|so|and the) )[\w ,/-])*/,
-    /\b(no|none|nothing|neither|0|not find any)( [\w/-]+){0,3}? ((unmet( criteri\w+)?|findings?|issues?|defects?|bugs?|gaps?|problems?|concerns?|condition|drift|deviations?|regressions?|dependenc\w+|scope creep|fail\w+|skipped|errors?|block\w+|serious|critical|high|lost|leak\w*|broke\w*|crash\w*)\b[ ,/]*(or |and )?)+/,
-    /\bno ([\w-]+ ){1,3}(is|are|was|were) (contradicted|violated|pulled into now)|\bexposes no\b|\bnothing (more|else)\b/,
-    /\b(not (a )?|do(es)? not |non-)block(ing|er)?( acceptance)?\b|\bwithout conditions\b|\bneither is a condition\b|\bfound (none|neither|nothing)\b/,
-    /\b(tried|attempt\w*) (to (break|falsify)|(\w+ )?injection)|\binjection is not possible|\bcould ?n[o']t (break|(get|make) (it|an?))\b[^.]*|( each \w+)? and could not(?=$|\.)/,
-    /\bstill (pass\w*|works?|green|holds?)\b/,
-    // The protocol's own words for what follows an acceptance.
-    /\b(the )?ticket (stays|remains|may be treated as done)\b|\bdeferred( operator)? qa\b/,
-    // A regression test is meant to fail on the old code.
-    /\bfail(s|ed)? (without (it|th(e|is) (fix|change))|before th(e|is) (fix|change)|on the (parent|previous|old) \w+|on (main|master) and passes)/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-  'g',
-);
+// What never goes with an acceptance, even among the ticket's own words or in a minor remark.
 
-/** These count wherever they stand, even among the ticket's own words and in a minor remark. */
-export const PLAIN_RESERVATIONS = [
-  anyOf(
-    "(not|cannot|\\w+n't|part\\w+|half)[ -](\\w+ ){0,2}(me?et|satisf\\w+|implemented|done|ready|verif(y|ied)|approve)",
-    'unmet|unimplemented|do not merge|must be (fixed|added)|(before|prior to) (\\S+ ){0,4}(merg|clos|releas|ship)\\w*',
-    'i (also )?(delegated|implemented|paired)|required (changes?|fix(es)?)|(changes?|fix(es)?) (is |are )?required',
-    'descoped|postponed|(was|were) (left out|deferred)|(?<!nothing )(is|are|remains?) outstanding|next (sprint|ticket|pr|iteration)',
-    "left for (a )?(follow-?up|later)|\\S*(worker|author)'s word|narrowed",
-    '(?<count>\\d+|one|two|three|four)( of (the )?|/)(?!\\k<count>\\b)(\\d+|two|three|four|five) (acceptance )?(criteria|acs)',
-  ),
-  /\[ ?\]|[☐❌✗✘⚠]|([|:–—-] |\()(no|not \w+|fail(ed)?|partial|missing|deferred|skipped|hold|todo|tbd)($| ?[^\w ])/u,
-];
-export const FAILED_RUN = /\b[1-9]\d* (failed|failing|errors?)\b|^\W*(FAIL|not ok)/m;
+export const SHORTFALL = anyOf(
+  "(not|cannot|\\w+n't|part(ly|ially)|half)[ -](\\w+ ){0,2}(me?et|satisf\\w+|implemented|done|ready|verif(y|ied)|approve|sign off|fixed|addressed)",
+  'unmet|unimplemented|descoped|postponed|(was|were) (left out|deferred)|outstanding|next (sprint|ticket|pr|iteration)|ran out of time',
+  "left for (a )?(follow-?up|later)|\\S*(worker|author)'s word|narrowed|i (also )?(delegated|implemented|paired)",
+  '(?<count>\\d+|one|two|three|four)( (out )?of (the )?|/)(?!\\k<count>\\b)(\\d+|two|three|four|five) (acceptance )?(criteria|acs)',
+);
+export const DEMAND = anyOf(
+  "(do not|don't) merge|must be (fixed|added)|(before|prior to) (\\S+ ){0,4}(merg|clos|releas|ship|land|deploy)\\w*",
+  'required (changes?|fix(es)?)|(changes?|fix(es)?) (is |are )?required|provisional(ly)?|contingent|on (the|one) condition',
+);
+export const BAD_STATUS =
+  /\[ ?\]|[☐❌✗✘⚠]|([|:–—] |- |\()(no|not \w+|fail(ed)?|partial|missing|deferred|skipped|hold|todo|tbd)($| ?[^\w -])/u;
+export const FAILED_RUN = /\b[1-9]\d* (failed|failing|failures?|errors?|skipped)\b|^\W*(FAIL|not ok)/m;
+
+// What tells of trouble, however well the rest of the report speaks of the work.
 
 export const SERIOUS = anyOf(
-  '(critical|high|major|severe|serious|blocking)(?![ -](level|path|version|bump|release|load))|high-(severity|priority|risk)|blockers?|p[01]',
+  '(?<!=)(critical|high|major|severe|serious|blocking)(?![ -](level|path|version|bump|release|load|contrast|alert|page))',
+  'high-(severity|priority|risk)|blockers?|showstopper|p[01]',
 );
 /** No severity that a reviewer gives makes these minor. */
 export const GRAVE = anyOf(
-  'injection|data loss|xss|remote code|bypass\\w*|(an)?other tenants?(.s)?|no auth\\w*|unauthenticated|(secret|key) is committed',
-);
-export const CONCESSION = anyOf(
-  'but|except|however|(al)?though|nonetheless|anyway|(other|apart|aside) (than|from)|partial(ly)?|partly|mostly|still|caveats?|enough|unfortunately',
-  'for now|for the time being|at the moment|currently|yet|remains? open|the rest|good progress|right direction|happy path|short of|against a target|in spirit',
-  'in practice|most (users|customers|cases|people)',
-  // As in "euros work, yen come out as zero", where the comma stands for "but".
-  '(works?|(is|are) (fine|done|ok|correct)), (?!and )\\w+',
+  'injection|data.loss|wiped|xss|remote code|bypass\\w*|no (auth\\w*|ownership)|unauthenticated|vulnerable|(plain|clear) ?text',
+  '(any(one|body)|any (\\S+ )?(user|customer)) (\\S+ ){0,6}can|every (tenant|customer)|(passwords?|tokens?|keys?|secret) (is|are) (logged|committed)',
 );
 export const CONDITION = anyOf(
-  'provided|assum\\w+|pending|subject to|(long|soon) as|condition(al on|al(?! \\w)|ally|s?)|contingent|expectation|please|waiting on|send (it|this) back',
-  '(have|ask) (the worker|someone)|worker to|(needs?|ha(s|ve)) to|(must|should) (be|add|fix)|then (this|it|we)',
+  'provided (that|builder\\S*)|assum(es|ing)|pending (an?|the)|subject to|(long|soon) as|condition(al on|al(?! \\w)|ally)|expectation|please|waiting (on|for)',
+  'send (it|this) back|go back to|(have|ask) (the worker|someone)|worker to|needs? (to|another)|(must|should) (be|add|fix)|then (this|it|we)',
 );
 export const UNFINISHED = anyOf(
-  'defer\\w*|follow-?up|later (pass|ticket|milestone|pr|release)|next milestone|left (to|as)|(go|mov|push|split|carri)\\w* (out )?(in)?to [a-z]+-\\d+',
-  'todo|stub(s|bed)|placeholder|coming soon|hard-?coded|workaround|temporar\\w+|commented out|xfail\\w*|xit|flag is off',
-  '(is|are|was|were) (missing|absent|skipped|omitted|ignored|gone)|lacks?|ignores|skips',
-  "(not|never|\\w+n't) (been |yet )?(written|built|added|updated|wired|handled|supported|delivered|there|work\\w*|enforced|validated|saniti[sz]ed)",
+  'deferred|follow-?up|(later|future|next) (pass|ticket|pr)|(go|mov|push|split|carri)\\w* (out )?(in)?to [a-z]+-\\d+|can be added|plans to',
+  'todo|tbd|(is|are) (still )?(an? )?(stub(s|bed)?|placeholder)|coming soon|hard-?coded|workaround|commented out|xfail\\w*|xit|flag is off',
+  "(not|never|\\w+n't) (been |yet )?(written|built|added|updated|wired|handled|supported|delivered|there|work\\w*|enforced|validated|saniti[sz]ed|ma[dk]e it)",
+  'for now|for the time being|at (the moment|present)|currently|remains? open|short of|against a target|in spirit|partly|caveats?',
+  'still (\\S+ )?(reproduc\\w+|present|open|fails|broken|missing)',
 );
 export const UNCHECKED = anyOf(
-  "(not|never|without|\\w+n't|unable to) (\\w+ )?(test\\w*|run|ran|check\\w*|confirm\\w*|cover\\w*|exercised|access)|never been|un(tested|verified|available)|no tests?",
-  "according to|reportedly|going by|relied on|worker('s)? (says|claims|reports|log|summary|account)|seems?|probably|presum\\w+|i (would )?(expect|imagine|believe|trust)",
-);
-export const DEFECT = anyOf(
-  '(bugs?|defects?|flaws?|gaps?)(?! (is|are|was|were) fixed| ?fix)|crash\\w*|hangs?|locked up|deadlock\\w*|leak\\w*|breaks|broken|wrongly|(is|are) wrong|incorrect\\w*|corrupts',
-  'los(es|t|s)|drops(?! from| to)|stack trace|traceback|(returns?|gives?|with) (an? )?(http )?500|now (returns|fails)|reproduces|regress(es|ed)|no longer',
-  'flaky|red|failing|(tests?|build|suite|ci) fails|blank|too (large|small|slow|high|low)|went through|whatever|regardless|silently|(is|are|gets?) \\w+ed twice',
-  'vulnerable|expos\\w+|plain ?text|any(one|body)|any (\\S+ )?user|every (tenant|customer)|nobody can|(passwords?|tokens?|keys?) (is|are) logged',
+  "(not|never|nobody|without|\\w+n't|unable to) (\\w+ ){0,2}(test(ed|ing)?|run|ran|check(s|ed|ing)?|confirm\\w*|exercised)|un(tested|verified)",
+  "according to|reportedly|going by|relied on|worker('s)? (says|claims|reports|log|summary|account)|presum\\w+|i (would )?(imagine|believe|trust|guess)",
+  'unavailable to me',
 );
 /** What the protocol calls significant drift. */
 export const DRIFT = anyOf(
-  'also (\\w+ )?(add|ship|includ|introduc|buil|chang|remov|replac|wir)\\w+|introduces|removes|contradict\\w+|violat(es|ing)|opposite|departure|switched|against adr\\S*',
-  'new (\\S+ ){0,2}(dependenc\\w+|service|feature|credential|key)|third-party|paid (api|service|plan|tier|account)|billed|(was|were) not requested',
-  'add(s|ed) an? (\\S+ ){0,3}(endpoint|page|screen|command|feature|integration|dependency)',
+  'also (\\w+ )?(turn|add|ship|includ|introduc|buil|remov|replac|wir)\\w+|introduces|contradict\\w+|violat(es|ing)|departure|reverses|(against|contrary to) (adr\\S*|the north)',
+  'new (\\S+ ){0,2}(dependenc\\w+|service|feature|credential)|third-party|billed per|paid (\\S+ )?(api|service|plan|tier|account|subscription|vendor)',
+  '(was|were) not requested|(nobody|did not) ask(ed)?|(brought|pull\\w+) forward|as a bonus|besides the(?! requested)|(removed|removes|took out) (the )?(guest|old|existing)',
+  'add(s|ed) an? (\\S+ ){0,3}(endpoint|screen|command|feature|integration|dependency)',
+);
+/** How a reviewer turns from praise to what is wrong. */
+export const TURN = anyOf(
+  '^(but|however|that said|separately|unfortunately|otherwise|p\\.s)|one (thing|problem|concern|catch)|be aware|awareness|flagging|at some point|(large|real|big) improvement|good progress|right direction',
+  // As in "euros work, yen come out as zero", where the comma stands for "but".
+  '(?<=^[^,]*)(works?|(is|are) (fine|done|ok|correct)), (?!and |including )\\w+(?=[^,]*$)',
+);
+export const DEFECT = anyOf(
+  'crash(es|ed)|hangs|locked up|deadlocks|leaks|(?<!page |line )breaks|wrongly|(is|are) (wrong|broken(?! by))|incorrect\\w*|corrupts|stack trace|traceback',
+  '(returns?|gives?|with) (an? )?(http )?500|now fails|regress(es|ed)|(suite|build|ci) fails|(is|are|now) red|blank page|too (large|small|slow|high|low)',
 );
 
-export const CRITERION = anyOf('acs?[ #-]?\\d*|criteri\\w+|requirements?|ticket|spec');
-export const NEGATION = anyOf("no|not|never|cannot|without|neither|nor|nothing|only|\\w+n't|missing|fail\\w*|open");
+// What leaves a doubt only in a report that does not vouch for the criteria.
+
+export const CONCESSION = anyOf(
+  'but|except|however|(al)?though|nonetheless|anyway|(other|apart|aside) (than|from)|partial(ly)?(?! [a-z])|mostly|yet|even if',
+  'the rest|happy path|in practice|most (users|customers|cases|people)|seems?|probably',
+);
+export const MISHAP = anyOf(
+  '(bugs?|defects?|flaws?)(?! ?fix| (is|are|was|were) fixed)|loses|lost(?! nothing)|failing|silently|(is|are|gets?|be) \\w+(ed|t) twice|reproduces',
+  '(is|are|was|were) (missing|omitted|gone)|lacks?|switched|whatever|regardless|went through|^(observation|concern|problem|issue|risk):.*',
+  "never \\w+s|(does|can) ?n[o']t|can't|do(es)? nothing",
+);
+
+export const NEGATION = anyOf(
+  "no|not|never|cannot|without|neither|nor|nothing|nobody|only|\\w+n't|missing|fail\\w*|open",
+);
+export const CRITERION = anyOf(
+  'acs?[ #-]?\\d*|criteri\\w+|requirements?|(ticket|card|spec) (asks|requires|calls|says|lists)',
+);
 export const APPROVAL =
-  /\b(approv|merg|accept(?!s|ed (by|with a|until)|ance cr)|sign-?off|ready|ship|lgtm|(can|may|then) (be )?close)/;
+  /\b(approv|merg(?!ed|es)|accept(?!s|ed (by|with a|until)|ance cr| all)|sign-?off|(is|it's) ready|ship\b|lgtm|good to go|(can|may|then) (be )?close)/;
 /** Beside an approval, such a word makes a condition of it. So does an instruction, as in "add a test". */
 export const IF_OR_WHEN = anyOf(
-  'if|once|unless|until|before|after|when|first|must|should|needs?|will|only',
-  '(?<=^|[.;,–—] )(just )?(add|fix|remove|update|change|make|replace|rename|move) (a|an|the|this|that)',
+  'if|once|unless|until|before|after|when|first|must|should|needs?|will|only|provided|depends',
+  '(?<=^|[.;,–—] )(just )?(add|fix|remove|update|change|make|replace|rename|move|supply) (a|an|the|this|that)',
 );
 
-// The words that show a remark to be harmless, if it has no sign of doubt.
+// What shows that words of trouble are not about the work as it stands.
+
+const TROUBLE = anyOf(
+  'unmet|outstanding|open|findings?|issues?|defects?|bugs?|gaps?|problems?|concerns?|conditions?|drift|deviations?|regress\\w+|fail\\w+|errors?|trace',
+  'block\\w+|serious|critical|high|los[te]s?|leak\\w*|broke\\w*|crash\\w*|hangs|deadlocks?|missing|todos?|reason|new|extra|additional|unrelated|user-facing|scope',
+  'contradict\\w+|violat\\w+|later work|dependenc\\w+|capability|waiting',
+).source;
+/** Such as "no unmet criteria" and "High: none". It is struck out before any sign is looked for. */
+export const NOTHING_WRONG = new RegExp(
+  [
+    `\\b(no|none|nothing|neither|0|not find any|not a|without|not(?= (significant|waiting)))( (?!tests?\\b)[\\w/-]+){0,4}? ${TROUBLE}((?! (but|except|apart|so|and the|which) )[\\w ,/-])*`,
+    `[^.]*\\? no\\b|${TROUBLE}[\\w /(),-]{0,40}[:|][ |]*(none|0|n/a)(?=$| ?[^\\w ])|required changes: none`,
+    "\\b(not|non)[ -]block\\w*( acceptance)?|\\bfound (none|neither|nothing)|\\bcould ?n[o']t (break|(get|make) (it|an?))\\b[^.]*|\\w+ is not possible",
+    // The protocol's own words for what follows an acceptance.
+    '\\b(the )?ticket (stays|remains|may be treated as done)\\b|\\bdeferred( operator)? qa\\b|\\bqa is deferred|[^.]*\\b(usual|normal) rollback[^.]*',
+  ].join('|'),
+  'gu',
+);
+export const SUPPOSED = anyOf(
+  'would (have (been|held)|hold for|be a)|(look|search|check)ed for|tried to (break|falsify)|i attempted',
+);
+export const INTENDED = anyOf(
+  'as (it|they) should|as (specified|expected|intended|required)|(as|what|behaviou?r) (the (ticket|card)|ac ?\\d+) (asks|says|specifies|requires|describes)',
+  'per ac ?\\d+|fail(s|ed)? (without|before|on (the (parent|previous|old)|main|master))',
+);
+export const NOT_ASKED_FOR = anyOf(
+  "non-goals?|which is correct|(rightly|correctly) so|(outside|beyond|out of scope( for)?|(not|isn't) part of) th(e|is) (ticket('s)?|card|criteria|acs)",
+  "(ticket|card) (does not|doesn't) (ask|require|specify)",
+);
+export const PAST = anyOf(
+  'round (1|2|one|two)|(first|last|previous) (round|pass|review|finding|test run|time)|at (first|that time)|used to|earlier|initially|(has|have) since',
+  'before th(e|is) (change|fix)|base branch|the (old|original)|reverted|ticket was (filed|opened)|i (expected|suspected)|resolved',
+);
+export const MENDED = anyOf(
+  "(?<!(be|not|n't|partly|been) )(fixed|resolved|addressed|closed|gone|now|no longer)|(has|have) (since|been fixed)",
+);
+
+// What speaks well of the work.
 
 export const MINOR = anyOf(
-  '(?<=^|[^\\w ] ?)(low|medium|minor|info(rmational)?|suggestion)(?! (and|or) major)|nits?|nitpicks?|cosmetic|optional|non-?blocking|not (a )?block(ing|er)',
+  '(?<=^|[^\\w ] ?|one )(low|medium|minor|info(rmational)?|suggestion)(?! (and|or) major)|low-severity|nits?|nitpicks?|cosmetic|optional|non-?blocking|not (a )?block(ing|er)',
 );
 /** A tick, or a word such as "met" that stands alone as the status of what comes before it. */
 export const STATUS =
-  /^\[x\]|[✅✓✔]|(?:[|:–—(] ?| - |\bac ?\d+ )(?:met|pass(?:ed)?|verified|confirmed|satisfied|done|ok|yes)(?=$| ?[^\w ])/u;
-export const PRAISE = anyOf(
-  'me(t|ets?)|satisf\\w+|pass\\w*|verified|confirmed|cover(s|ed)|holds?|fulfil\\w+|complete|implements|maps?|match\\w*|backed|evidence|within|in scope',
-  'as (the \\w+ )?(asks?|specif\\w+|requires?|required|expected|intended)|does what|works?|correct(ly)?|green|clean(ly)?|good|solid|sound|fine|done|right',
-  'accept\\w*|rejected|refused|escaped|unchanged|untouched|identical|behaves?|respected|succe\\w+|handle[sd]|tested|fixed|addressed|renam\\w+|refactor\\w*',
+  /^\[x\]|[✅✓✔]|(?:^|[|:–—(.] ?| - |\bac ?\d+ (?:is )?)(?:met|pass(?:ed)?|verified|confirmed|satisfied|done|ok|yes)(?=$| ?[^\w ])/u;
+export const ALL_MET = anyOf(
+  '(all|both|each|every|the)( \\S+){0,3} (acs|criteri\\w+|requirements|items)( (?!not|part)\\S+){0,3} (met|satisfied|pass\\w*|verified|(?<!the )holds?|covered|confirmed|demonstrated)',
+  '(meets|covers|satisfies) (all|both|each|every)|all (three|four|five|six) (pass|hold|are met)|no (\\S+ )?unmet|everything the ticket',
+  "could ?n[o']t break|no reason to hold|nothing (remains|outstanding|left)",
 );
-/** The reviewer tells what was tried, as in "Sent a 10 MB body", or lists it in a table. */
-export const TRIAL = /(^|[.:;] )(i (\w+ )?)?((re-?)?ran|read|sent|paid|took|made|built|\w{2,}ed) |\|/;
