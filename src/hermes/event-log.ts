@@ -3,12 +3,12 @@
 import type { Fleet } from '../fleet/fleet.ts';
 import { MIB } from '../fleet/limits.ts';
 import { groupBy, remember } from '../system/collections.ts';
-import { variableOf } from '../system/processes.ts';
 import { hermesHost } from './gateway/host.ts';
 import type { HermesHome } from './home.ts';
 import { HOME_PATHS } from './layout.ts';
 import { LOG_EVENTS, type LogEvent, type LogEventKind, type LogRow, type LogTopic } from './log-events.ts';
 import { type LogTail, parseEntry, readTail, zoneShiftOf } from './log.ts';
+import { processVariables } from './variables.ts';
 
 const LOGS: Record<LogTopic, string> = {
   problems: HOME_PATHS.errorLog,
@@ -22,16 +22,18 @@ const LOGS: Record<LogTopic, string> = {
 /** More than Hermes keeps of any log, with its rotated files, unless it is told to. */
 const MAX_SEARCHED_BYTES = 32 * MIB;
 /** Node allocates a longer string far more slowly. */
-const PIECE_BYTES = 64 * 1024;
+const PIECE_BYTES = 127 * 1024;
 /** This much of errors.log is searched for every kind of event, however old it is. */
-const END_BYTES = 4 * PIECE_BYTES;
+const END_BYTES = 2 * PIECE_BYTES;
 const MAX_LINE_BYTES = 20_000;
-/** Once a kind of event has been found this often, only one line in `SAMPLE_STEP` is tested for it. */
+/** Once a kind of event has been found this often, each piece gives at most one more. */
 const EVENTS_OF_A_FLOOD = 100;
-const SAMPLE_STEP = 512;
 /** On a shared gateway, one agent's flood must not hide another's single event. */
 const EVENTS_OF_A_SHARED_FLOOD = 5000;
-const TIME_LENGTH = '2026-01-01 00:00:00,000 '.length;
+const SECONDS_END = '2026-01-01 00:00:00'.length;
+/** A search that begins here is three times as fast as one that begins at the start of each line. */
+const MILLISECONDS = /,\d\d\d /.source;
+const ANY_ENTRY = new RegExp(MILLISECONDS, 'g');
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';
 const SYSTEM_ZONE_FILE = '/etc/localtime';
 
@@ -45,8 +47,7 @@ export class EventLog {
   /** Newest first. */
   readonly events: LogEvent[] = [];
   readonly #counts = new Map<LogEventKind, number>();
-  /** The rows that have yet to flood the log. */
-  #wanted: readonly LogRow[];
+  readonly #floods: LogEventKind[] = [];
   #rotation = 0;
   /** The offset in the present file before which nothing has been read. */
   #before?: number;
@@ -60,9 +61,7 @@ export class EventLog {
     private readonly fleet: Fleet,
     private readonly home: HermesHome,
     private readonly topic: LogTopic,
-  ) {
-    this.#wanted = LOG_EVENTS[topic];
-  }
+  ) {}
 
   /** The log has lines, and none at its end is an entry of a known form. */
   get isUnrecognised(): boolean {
@@ -92,47 +91,43 @@ export class EventLog {
   }
 
   #search(piece: LogTail, path: string): void {
-    const { bytes } = piece;
-    const text = bytes.toString('latin1');
-    const starts = [text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0];
-    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) starts.push(at + 1);
-    const lineAt = (index: number): string => {
-      const [start = 0, next = 0] = [starts[index], starts[index + 1]];
-      return bytes.toString('utf8', start, Math.min(next - 1, start + MAX_LINE_BYTES));
-    };
-
-    let firstTime: number | undefined;
-    for (let index = 0; index < starts.length - 1 && !firstTime; index++) firstTime = parseEntry(lineAt(index))?.time;
+    const text = piece.bytes.toString('latin1');
+    const firstTime = firstTimeIn(text);
     const isAtEnd = this.#searchedBytes < END_BYTES;
     if (this.#rotation === 0 && this.#form !== 'entries' && /\S/.test(text))
       this.#form = firstTime ? 'entries' : 'other';
-    this.#searchedBytes += piece.isWholeFile ? bytes.length : PIECE_BYTES;
+    this.#searchedBytes += piece.isWholeFile ? text.length : PIECE_BYTES;
     if (!firstTime) return;
     this.#zoneShift ??= mayLogInOtherZone(this.fleet, this.home) ? zoneShiftOf(piece) : 0;
     this.#reachedTime = firstTime + this.#zoneShift;
 
-    const filterOf = (rows: readonly LogRow[]): RegExp => filterFor(rows.filter((row) => isAtEnd || !row.recentOnly));
-    const everything = filterOf(LOG_EVENTS[this.topic]);
-    let wanted = filterOf(this.#wanted);
-    for (let index = starts.length - 2; index >= 0; index--) {
-      const filter = index % SAMPLE_STEP === 0 ? everything : wanted;
-      filter.lastIndex = (starts[index] ?? 0) + TIME_LENGTH;
-      const event = filter.test(text) ? toEvent(this.topic, lineAt(index), path) : undefined;
+    let starts = this.#findLines(text, isAtEnd);
+    for (let start = starts.pop(); start !== undefined; start = starts.pop()) {
+      const end = Math.min(text.indexOf('\n', start), start + MAX_LINE_BYTES);
+      const event = toEvent(this.topic, piece.bytes.toString('utf8', start, end), path);
       if (!event) continue;
       event.time += this.#zoneShift;
       this.events.push(event);
-      if (this.#beginsFlood(event.kind)) wanted = filterOf(this.#wanted);
+      if (this.#beginsFlood(event.kind)) starts = this.#findLines(text.slice(0, start), isAtEnd);
     }
+  }
+
+  /** Where the lines begin that may be events. Of the floods, one line shows that they go on. */
+  #findLines(text: string, isAtEnd: boolean): number[] {
+    const filterWithout = (kinds: readonly LogEventKind[]): RegExp => filterFor(this.topic, isAtEnd, kinds);
+    const [sample] = this.#floods.length > 0 ? lineStarts(text, filterWithout([])) : [];
+    const starts = [...lineStarts(text, filterWithout(this.#floods))];
+    return sample === undefined || sample === starts[0] ? starts : [sample, ...starts];
   }
 
   #beginsFlood(kind: LogEventKind): boolean {
     const count = (this.#counts.get(kind) ?? 0) + 1;
     this.#counts.set(kind, count);
     if (count < EVENTS_OF_A_FLOOD || this.topic !== 'problems') return false;
-    const isShared =
-      !this.#wanted.some((row) => row.kind === kind && row.recentOnly) && hermesHost(this.fleet).isShared(this.home);
+    const isRecentOnly = LOG_EVENTS[this.topic].some((row) => row.kind === kind && row.recentOnly);
+    const isShared = !isRecentOnly && hermesHost(this.fleet).isShared(this.home);
     if (count !== (isShared ? EVENTS_OF_A_SHARED_FLOOD : EVENTS_OF_A_FLOOD)) return false;
-    this.#wanted = this.#wanted.filter((row) => row.kind !== kind);
+    this.#floods.push(kind);
     return true;
   }
 }
@@ -146,20 +141,56 @@ function newSearches(): Map<LogTopic, EventLog> {
   return new Map();
 }
 
+function firstTimeIn(text: string): number | undefined {
+  for (const start of lineStarts(text, ANY_ENTRY)) {
+    const entry = parseEntry(text.slice(start, text.indexOf('\n', start)));
+    if (entry) return entry.time;
+  }
+  return undefined;
+}
+
+/** The filter is one that begins at the milliseconds of an entry's time. */
+function* lineStarts(text: string, filter: RegExp): Generator<number> {
+  filter.lastIndex = 0;
+  for (let match = filter.exec(text); match; match = filter.exec(text)) {
+    const start = match.index - SECONDS_END;
+    const isLineStart = start === 0 || text[start - 1] === '\n' || text.slice(0, start) === BYTE_ORDER_MARK;
+    if (isLineStart) yield start;
+    // A pattern may have run on into the next lines.
+    filter.lastIndex = match.index + 1;
+  }
+}
+
 /** One pattern, made of the rows' own, that passes over the other lines before they are decoded. */
-function filterFor(rows: readonly LogRow[]): RegExp {
-  return remember(filters, rows.map(({ kind }) => kind).join(), () => {
-    const loggerOf = ({ logger }: LogRow): string => (logger ? `(?=[^ ]*?(?:${logger.source}))` : '');
-    const afterLevel = (some: readonly LogRow[]): string => {
-      const byLogger = [...groupBy(some, loggerOf)].map(([logger, alike]) => {
-        const sources = alike.map(({ pattern }) => pattern.source.replace(/\(\?<\w+>/g, '(?:'));
-        return `${logger}[^ :]+: (?:${sources.join('|')})`;
-      });
-      return ` (?:\\[[^\\]\\n]*\\] |(?!\\[))(?:${byLogger.join('|') || '(?!)'})`;
-    };
-    const ofAnyLevel = rows.filter(({ errorsOnly }) => !errorsOnly);
-    return new RegExp(`(?:INFO|WARNING)${afterLevel(ofAnyLevel)}|(?:ERROR|CRITICAL)${afterLevel(rows)}`, 'my');
+function filterFor(topic: LogTopic, isAtEnd: boolean, unwanted: readonly LogEventKind[]): RegExp {
+  return remember(filters, `${topic} ${isAtEnd} ${unwanted.join()}`, () => {
+    const rows = LOG_EVENTS[topic].filter(({ recentOnly }) => isAtEnd || !recentOnly);
+    const isWanted = ({ kind }: LogRow): boolean => !unwanted.includes(kind);
+    const [wanted, others] = [rows.filter(isWanted), rows.filter((row) => !isWanted(row))];
+    const sources =
+      others.length === 0
+        ? [sourceMatching(rows)]
+        : [
+            sourceMatching(wanted.slice(0, -1)),
+            // The last row may take any error, which would bring the others back.
+            `(?!${sourceMatching(others)})(?:${sourceMatching(wanted.slice(-1))})`,
+          ];
+    return new RegExp(`${MILLISECONDS}(?:${sources.join('|')})`, 'gm');
   });
+}
+
+/** It matches the lines of these rows, from their level on. */
+function sourceMatching(rows: readonly LogRow[]): string {
+  const loggerOf = ({ logger }: LogRow): string => (logger ? `(?=[^ ]*?(?:${logger.source}))` : '');
+  const afterLevel = (some: readonly LogRow[]): string => {
+    const byLogger = [...groupBy(some, loggerOf)].map(([logger, alike]) => {
+      const sources = alike.map(({ pattern }) => pattern.source.replace(/\(\?<\w+>/g, '(?:'));
+      return `${logger}[^ :]+?: (?:${sources.join('|')})`;
+    });
+    return ` (?:\\[[^\\]\\n]*\\] |(?!\\[))(?:${byLogger.join('|') || '(?!)'})`;
+  };
+  const ofAnyLevel = rows.filter(({ errorsOnly }) => !errorsOnly);
+  return `(?:INFO|WARNING)${afterLevel(ofAnyLevel)}|(?:ERROR|CRITICAL)${afterLevel(rows)}`;
 }
 
 function toEvent(topic: LogTopic, line: string, path: string): LogEvent | undefined {
@@ -176,7 +207,7 @@ function toEvent(topic: LogTopic, line: string, path: string): LogEvent | undefi
     const { groups = {} } = match;
     const platform =
       groups.platform ?? /^\[(\w+)\] /.exec(message)?.[1]?.toLowerCase() ?? row.logger?.exec(logger)?.[0];
-    return { ...groups, kind: row.kind, time, path, logger, message, platform, session: session ?? groups.session };
+    return { kind: row.kind, time, path, logger, message, ...groups, platform, session: session ?? groups.session };
   }
   return undefined;
 }
@@ -184,9 +215,7 @@ function toEvent(topic: LogTopic, line: string, path: string): LogEvent | undefi
 export function mayLogInOtherZone(fleet: Fleet, home: HermesHome): boolean {
   if (fleet.once(isOutsideSystemZone)) return true;
   const serving = hermesHost(fleet).serving(home);
-  if (serving.kind !== 'live') return false;
-  const { pid, isInContainer } = serving.process;
-  return isInContainer || variableOf(pid, 'TZ') !== undefined;
+  return serving.kind === 'live' && (serving.process.isInContainer || processVariables(fleet, home).has('TZ'));
 }
 
 /** A TZ in the operator's shell moves pj's clock, and not that of a service. */

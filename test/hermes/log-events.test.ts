@@ -40,6 +40,30 @@ test('a search goes through rotated files as far back as it is asked to, and pas
   expect(log.events.length).toBeLessThan(1000);
 });
 
+test('a flood of one known error hides no other, and is still seen to go on', () => {
+  const sampleOf = (kind) => rows.find((row) => row.kind === kind).sample;
+  const flood = (age) => line(age, sampleOf('model-failed')).repeat(500);
+  const others = line(20, 'ERROR some.library: it failed') + line(20, sampleOf('store-damaged'));
+  const events = search({ 'errors.log': flood(30) + others + flood(10) }).readBackTo(0);
+  expect(events.filter(({ kind }) => kind !== 'model-failed').map(({ kind }) => kind)).toEqual([
+    'store-damaged',
+    'other-error',
+  ]);
+  expect(events.length).toBeLessThan(110);
+  expect(events.at(-1).time).toBeLessThan(ago(25).getTime());
+});
+
+test('an entry that a line only quotes is no event, and hides none', () => {
+  const quoting = line(
+    9,
+    `WARNING tools.terminal: it printed ${line(9, "WARNING a: Failed to load plugin 'x")}`.trim(),
+  );
+  const events = search({
+    'errors.log': `\ufeff${line(10, rows[0].sample)}${quoting}${line(8, "ERROR a: it's over")}`,
+  }).readBackTo(0);
+  expect(events.map(({ kind }) => kind)).toEqual(['other-error', 'token-rejected']);
+});
+
 test('no line is lost or found twice where two pieces of a file meet', () => {
   const calls = Array.from({ length: 9000 }, (_, index) => line(5, `INFO [chat] loop: API call #1: model=m${index}`));
   const models = search({ 'agent.log': calls.join('') }, 'calls').readBackTo(0);
