@@ -14,10 +14,18 @@ export interface FileInfo {
   mtimeMs: number;
 }
 
+/** All that is known of one path. In a large fleet each look-up by a path is costly, so a read makes only one. */
+interface Entry {
+  info?: FileInfo;
+  text?: string;
+  bytes?: Buffer;
+}
+
 const { S_IFREG, S_IFDIR, S_IFLNK } = fs.constants;
 const TYPES: Record<number, FileInfo['type']> = { [S_IFREG]: 'file', [S_IFDIR]: 'directory', [S_IFLNK]: 'link' };
 /** Node is slow to turn the short form, `'utf8'`, into this. */
 export const AS_TEXT = { encoding: 'utf8' } as const;
+const NO_ENTRY: Entry = {};
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE']);
 
 /**
@@ -25,9 +33,7 @@ const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVAL
  * see the same bytes. What is absent gives `undefined`; what is there but cannot be read throws `BadFile`.
  */
 export class HostFiles {
-  readonly #contents = new Map<string, Buffer | undefined>();
-  readonly #texts = new Map<string, string | undefined>();
-  readonly #entries = new Map<string, FileInfo | undefined>();
+  readonly #entries = new Map<string, Entry>();
   readonly #realPaths = new Map<string, string>();
   readonly #listings = new Map<string, string[]>();
 
@@ -38,9 +44,7 @@ export class HostFiles {
 
   /** The entry itself, even if it is a link. */
   lstat(path: string): FileInfo | undefined {
-    return remember(this.#entries, path, () =>
-      infoOf(attempt(path, () => fs.lstatSync(path, { throwIfNoEntry: false }))),
-    );
+    return this.#entry(path).info;
   }
 
   /** What the path leads to. */
@@ -91,32 +95,38 @@ export class HostFiles {
   }
 
   bytes(path: string, maxBytes?: number): Buffer | undefined {
-    if (!this.#isFileWithin(path, maxBytes)) return undefined;
-    return remember(this.#contents, path, () => {
-      const text = this.#texts.get(path);
-      // Text with no replacement character in it was decoded without loss.
-      if (text !== undefined && !text.includes('\ufffd')) return Buffer.from(text);
-      return attempt(path, () => fs.readFileSync(path));
-    });
+    const file = this.#fileWithin(path, maxBytes);
+    if (!file) return undefined;
+    // Text with no replacement character in it was decoded without loss.
+    if (file.text?.includes('\ufffd') === false) file.bytes ??= Buffer.from(file.text);
+    return (file.bytes ??= attempt(path, () => fs.readFileSync(path)));
   }
 
   /** The text as it is on disk, with any BOM and CRLF, so that offsets into it are offsets for a splice. */
   text(path: string, maxBytes?: number): string | undefined {
-    if (!this.#isFileWithin(path, maxBytes)) return undefined;
-    return remember(this.#texts, path, () => {
-      return this.#contents.get(path)?.toString() ?? attempt(path, () => fs.readFileSync(path, AS_TEXT));
-    });
+    const file = this.#fileWithin(path, maxBytes);
+    return file && (file.text ??= file.bytes?.toString() ?? attempt(path, () => fs.readFileSync(path, AS_TEXT)));
   }
 
   /** For a reader of many files that should not all be kept. */
   textIfRead(path: string): string | undefined {
-    return this.#texts.get(path);
+    return this.#entries.get(path)?.text;
   }
 
-  /** False if it is absent. Each reader's limit holds, even if another with a higher one has read the file. */
-  #isFileWithin(path: string, maxBytes: number = LIMITS.manifestBytes): boolean {
-    const info = this.stat(path);
-    if (!info) return false;
+  #entry(path: string): Entry {
+    const known = this.#entries.get(path);
+    if (known) return known;
+    const stats = attempt(path, () => fs.lstatSync(path, { throwIfNoEntry: false }));
+    const entry = stats ? { info: infoOf(stats), text: undefined, bytes: undefined } : NO_ENTRY;
+    this.#entries.set(path, entry);
+    return entry;
+  }
+
+  /** Nothing if it is absent. Each reader's limit holds, even if another with a higher one has read the file. */
+  #fileWithin(path: string, maxBytes: number = LIMITS.manifestBytes): Entry | undefined {
+    const entry = this.#entry(path);
+    const info = entry.info?.type === 'link' ? this.stat(path) : entry.info;
+    if (!info) return undefined;
     if (info.type !== 'file') {
       const found = info.type === 'directory' ? 'a directory' : 'a FIFO, socket or device';
       throw new BadFile({ path, message: `is ${found}, not a regular file` });
@@ -125,7 +135,7 @@ export class HostFiles {
       const limit = maxBytes >= MIB ? `${maxBytes / MIB} MiB` : `${maxBytes / 1024} KiB`;
       throw new BadFile({ path, message: `has ${info.size} bytes, over the limit of ${limit}` });
     }
-    return true;
+    return entry;
   }
 }
 
@@ -139,8 +149,7 @@ function attempt<T>(path: string, read: () => T): T | undefined {
   }
 }
 
-function infoOf(stats: fs.Stats | undefined): FileInfo | undefined {
-  if (!stats) return undefined;
+function infoOf(stats: fs.Stats): FileInfo {
   const type = TYPES[stats.mode & fs.constants.S_IFMT] ?? 'special';
   return { type, mode: stats.mode & 0o7777, size: stats.size, uid: stats.uid, gid: stats.gid, mtimeMs: stats.mtimeMs };
 }

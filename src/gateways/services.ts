@@ -4,7 +4,7 @@
 import type { Fleet } from '../fleet/fleet.ts';
 import type { HermesAgent } from '../fleet/hermes-agent.ts';
 import { type Gateway, gatewayServing, homesServedBy, type LiveGateway, hermesHost } from '../hermes/index.ts';
-import { groupBy } from '../system/collections.ts';
+import { groupBy, remember } from '../system/collections.ts';
 import { firstFew } from '../system/text.ts';
 import { roleUnits } from './scheduler.ts';
 import {
@@ -54,6 +54,8 @@ export class GatewayServices {
   readonly #byNamedHome: Map<string, GatewayService[]>;
   readonly #byAgent: Map<string | undefined, GatewayService[]>;
   readonly #byName: Map<string, GatewayService[]>;
+  readonly #serviceOfAgent = new Map<HermesAgent, GatewayService | undefined>();
+  readonly #runners = new Map<LiveGateway, Map<GatewayService, boolean>>();
   #sharedHomes?: Set<string>;
 
   constructor(
@@ -89,6 +91,10 @@ export class GatewayServices {
 
   /** The service that runs the agent's gateway, or is meant to. It may be shared with other agents. */
   forAgent(agent: HermesAgent): GatewayService | undefined {
+    return remember(this.#serviceOfAgent, agent, () => this.#chooseService(agent));
+  }
+
+  #chooseService(agent: HermesAgent): GatewayService | undefined {
     const live = liveGatewayAt(this.fleet, gatewayHomes(agent), gatewayServing);
     const own = this.ownedBy(agent);
     const candidates = this.isOnSharedGateway(agent) ? this.forHome(this.sharedHome) : own;
@@ -106,7 +112,10 @@ export class GatewayServices {
   runs(service: GatewayService, live: LiveGateway): boolean {
     const mayRunContainer = service.runsScript === true && service.state.status === 'running';
     if (live.isInContainer && mayRunContainer) return true;
-    return supervisorById(this.fleet, service.supervisor).contains(this.fleet, service.name, live.pid);
+    const answers = remember(this.#runners, live, () => new Map<GatewayService, boolean>());
+    return remember(answers, service, () =>
+      supervisorById(this.fleet, service.supervisor).contains(this.fleet, service.name, live.pid),
+    );
   }
 
   /** The home whose gateway serves other profiles too, if any does. */

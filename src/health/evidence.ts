@@ -130,8 +130,8 @@ export async function gatherEvidence(fleet: Fleet, agent: HermesAgent, options: 
   const since = earliestRelevantTime(serving, now, recorded?.servedAt && options.judgedAt);
   const problems = await readAgentEvents(fleet, home, { topic: 'problems', since });
   const logins = usedLogins(fleet, home).map(({ home: holder, ...login }) => ({
-    ...login,
     path: holder.pathOf(HOME_PATHS.logins),
+    ...login,
   }));
   const gateway = await gatherGateway(fleet, agent, problems, now - limits.stuck_after_seconds * SECOND);
   const checks = [...(recorded?.liveChecks ?? []), ...liveChecks];

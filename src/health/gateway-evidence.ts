@@ -108,8 +108,8 @@ export async function gatherGateway(
   };
   if (serving.kind === 'ended') {
     return {
-      ...common,
       kind: 'absent',
+      ...common,
       ending: (await gatewayHome.once(askIfAlive)) === 'answers' ? ANSWERS_UNSEEN : serving.ending,
       hasFailedToStart: gatewayHome.once(readState)?.phase === 'startup_failed',
       desiredState: desiredState(gatewayHome),
@@ -127,8 +127,8 @@ export async function gatherGateway(
   const pulse = readPulse(gatewayHome, process);
   const isInDoubt = pulse !== undefined && pulse.at < staleBefore && !process.isSuspended;
   return {
-    ...common,
     kind: 'live',
+    ...common,
     process,
     phase: isYetToWrite ? 'starting' : process.state?.phase,
     pulse,

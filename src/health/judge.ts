@@ -63,20 +63,21 @@ export interface Judgement {
   record: HealthRecord;
 }
 
+interface Case {
+  agent: AgentEvidence;
+  context: RuleContext;
+  verdicts: Verdict[];
+}
+
+/** For a look that is not recorded. */
+export function judgeAgents(evidence: Evidence, record: HealthRecord, now: number): Judgement['agents'] {
+  return healthById(applyRules(evidence, record, now));
+}
+
 /** The next record has only the agents of the evidence, and those that have vanished. */
 export function judge(evidence: Evidence, record: HealthRecord, now: number): Judgement {
-  const earlier = new Map(record.agents.map((agent) => [agent.id, agent]));
-  const isUnbroken = now - (record.judgedAt ?? 0) < UNBROKEN_WATCH_MS;
-  const cases = evidence.agents.map((agent) => {
-    const known = earlier.get(agent.id) ?? newAgentRecord(agent.id, agent.home);
-    const recorded = { ...known, liveChecks: latestChecks(known.liveChecks, agent.liveChecks) };
-    const context = { recorded, limits: evidence.limits, now };
-    const verdicts = (isOff(agent) ? RULES_AT_REST : RULES).flatMap((rule) => rule(agent, context));
-    return { agent, context, verdicts: verdicts.map((verdict) => withFirstSign(verdict, recorded, isUnbroken)) };
-  });
-  settleSuspicions(cases.filter(({ agent }) => agent.gateway.isShared));
-
-  const agents = new Map<string, AgentHealth>();
+  const cases = applyRules(evidence, record, now);
+  const agents = healthById(cases);
   const next: HealthRecord = {
     ...record,
     judgedAt: now,
@@ -86,11 +87,7 @@ export function judge(evidence: Evidence, record: HealthRecord, now: number): Ju
     hadRegistry: evidence.hasRegistry || record.hadRegistry,
   };
   for (const { agent, context, verdicts } of cases) {
-    const marked = markEchoes(agent, verdicts);
-    const faults = marked.filter(isFault).filter(({ isEcho }) => !isEcho);
-    const isPaused = agent.isPaused || agent.isParked || agent.emergencyStop !== undefined;
-    agents.set(agent.id, { id: agent.id, verdicts: marked, faults, isPaused });
-    const remembered = remember(agent, marked, context);
+    const remembered = remember(agent, verdicts, context);
     next.agents.push(remembered);
     next.outages.push(...endedOutages(agent, context, remembered, record));
   }
@@ -107,6 +104,30 @@ export function judge(evidence: Evidence, record: HealthRecord, now: number): Ju
   }
   if (record.hadRegistry && evidence.hasRegistry === false) addLoss(HOST_SUBJECT, failing('registry-gone'));
   return { agents, record: next };
+}
+
+function applyRules(evidence: Evidence, record: HealthRecord, now: number): Case[] {
+  const earlier = new Map(record.agents.map((agent) => [agent.id, agent]));
+  const isUnbroken = now - (record.judgedAt ?? 0) < UNBROKEN_WATCH_MS;
+  const cases = evidence.agents.map((agent): Case => {
+    const known = earlier.get(agent.id) ?? newAgentRecord(agent.id, agent.home);
+    const recorded = { ...known, liveChecks: latestChecks(known.liveChecks, agent.liveChecks) };
+    const context = { recorded, limits: evidence.limits, now };
+    const verdicts = (isOff(agent) ? RULES_AT_REST : RULES).flatMap((rule) => rule(agent, context));
+    return { agent, context, verdicts: verdicts.map((verdict) => withFirstSign(verdict, recorded, isUnbroken)) };
+  });
+  settleSuspicions(cases.filter(({ agent }) => agent.gateway.isShared));
+  return cases.map(({ agent, context, verdicts }) => ({ agent, context, verdicts: markEchoes(agent, verdicts) }));
+}
+
+function healthById(cases: readonly Case[]): Judgement['agents'] {
+  return new Map(
+    cases.map(({ agent, verdicts }) => {
+      const faults = verdicts.filter(isFault).filter(({ isEcho }) => !isEcho);
+      const isPaused = agent.isPaused || agent.isParked || agent.emergencyStop !== undefined;
+      return [agent.id, { id: agent.id, verdicts, faults, isPaused }];
+    }),
+  );
 }
 
 /** A paused agent that runs all the same is checked. */

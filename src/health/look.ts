@@ -8,7 +8,7 @@ import { remember } from '../system/collections.ts';
 import { BadFile, messageOf } from '../system/errors.ts';
 import { MINUTE } from '../system/time.ts';
 import { type Evidence, gatherEvidence, healthLimits } from './evidence.ts';
-import { judge, type Judgement } from './judge.ts';
+import { judge, judgeAgents, type Judgement } from './judge.ts';
 import { askServices, type LiveAnswers } from './live.ts';
 import {
   type AgentRecord,
@@ -96,12 +96,12 @@ export async function agentHealth(
     const record = fleet.once(recordAtThisLook);
     const evidence = await gatherAll(fleet, together, record, { deep, liveChecks: answers?.checks });
     const own = together.flatMap(({ id }) => fleet.onceFor(record, recordsById).get(id) ?? []);
-    const judgement = judge(
+    const agents = judgeAgents(
       evidence,
       { ...emptyHealthRecord(), judgedAt: record.judgedAt, agents: own },
       fleet.now.getTime(),
     );
-    return { agents: judgement.agents, undecided: answers?.undecided ?? [] };
+    return { agents, undecided: answers?.undecided ?? [] };
   });
   return { ...(agents.get(agent.id) as AgentHealth), undecided: undecided.filter((one) => one.agent === agent.id) };
 }
@@ -160,7 +160,7 @@ async function gatherAll(
   const evidence: Evidence = { limits: fleet.once(healthLimits), agents: [], vanished: [] };
   for (const agent of agents) {
     const own = { recorded: fleet.onceFor(record, recordsById).get(agent.id), liveChecks: liveChecks?.get(agent.id) };
-    evidence.agents.push(await gatherEvidence(fleet, agent, { ...options, ...own, judgedAt: record.judgedAt }));
+    evidence.agents.push(await gatherEvidence(fleet, agent, { judgedAt: record.judgedAt, ...options, ...own }));
   }
   return evidence;
 }

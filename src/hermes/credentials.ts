@@ -103,12 +103,13 @@ class AgentSettings {
   constructor(
     private readonly fleet: Fleet,
     private readonly home: HermesHome,
-    { config, variables = new Map() }: ProposedSettings,
+    { config, variables }: ProposedSettings,
   ) {
+    const withProposed = (present: Variables): Variables => (variables ? new Map([...present, ...variables]) : present);
     this.config = config ?? home.once(readConfig).settings;
     this.model = asFields(this.config.model);
-    this.#variables = new Map([...agentVariables(fleet, home), ...variables]);
-    this.#processVariables = new Map([...processVariables(fleet, home), ...variables]);
+    this.#variables = withProposed(agentVariables(fleet, home));
+    this.#processVariables = withProposed(processVariables(fleet, home));
   }
 
   variable(name: string | undefined): string | undefined {

@@ -14,6 +14,8 @@ const REWRITE_GRACE_MS = MINUTE;
 export class HermesHome {
   /** By the file's name. */
   readonly problems = new Map<string, FileProblem>();
+  /** A path that is built anew has to be hashed anew at each look-up. */
+  readonly #paths = new Map<string, string>();
   readonly #answers = new Map<unknown, unknown>();
 
   constructor(
@@ -32,7 +34,7 @@ export class HermesHome {
   }
 
   pathOf(name: string): string {
-    return `${this.path}/${name}`;
+    return remember(this.#paths, name, () => `${this.path}/${name}`);
   }
 
   /** Nothing if the file is absent. */
@@ -61,9 +63,10 @@ export class HermesHome {
     const text = this.text(name);
     if (text === undefined) return undefined;
     const data = tryParseJson(text);
+    if (data !== undefined) return data;
     const isSettled = Date.now() - (this.modifiedAt(name) ?? 0) > REWRITE_GRACE_MS;
-    if (data === undefined && isSettled) this.problems.set(name, { path: this.pathOf(name), message: 'is not JSON' });
-    return data;
+    if (isSettled) this.problems.set(name, { path: this.pathOf(name), message: 'is not JSON' });
+    return undefined;
   }
 
   attempt<Value>(name: string, read: (path: string) => Value): Value | undefined {

@@ -181,11 +181,13 @@ export const HIDDEN_DATA = ['.anthropic_oauth.json', '.no-bundled-skills'];
 /** The variables that make a gateway one particular bot. */
 export const BOT_TOKEN_VARIABLES = ['TELEGRAM_BOT_TOKEN', 'SLACK_BOT_TOKEN', 'SLACK_APP_TOKEN', 'DISCORD_BOT_TOKEN'];
 
-const MATCHERS = LAYOUT.map(({ patterns, ...row }) => ({ ...row, matcher: compile(patterns) }));
+/** Made at their first use, as most plugins have this file only for its names. */
+let matchers: (LayoutRow & { matcher: RegExp })[] | undefined;
 
 /** What a path is, given relative to its home. A path that the table does not list is the user's. */
 export function pathKind(path: string, home: HomeTraits = {}): PathKind | 'user' {
-  const row = MATCHERS.find(({ onlyIn, matcher }) => (!onlyIn || home[onlyIn]) && matcher.test(path));
+  matchers ??= LAYOUT.map((row) => ({ ...row, matcher: compile(row.patterns) }));
+  const row = matchers.find(({ onlyIn, matcher }) => (!onlyIn || home[onlyIn]) && matcher.test(path));
   return row?.kind ?? 'user';
 }
 

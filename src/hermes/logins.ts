@@ -43,12 +43,12 @@ export function usedLogins(
   proposed?: ProposedSettings,
 ): (Login & { use: 'main' | 'side'; home: HermesHome })[] {
   const { defaultHome } = hermesHost(fleet);
-  const own = home.once(readLogins).map((login) => ({ ...login, home }));
+  const own = home.once(readLogins).map((login) => ({ home, ...login }));
   // A profile borrows from the default home what it has none of.
   const borrowed = defaultHome
     .once(readLogins)
     .filter(({ provider }) => !own.some((login) => login.provider === provider))
-    .map((login) => ({ ...login, home: defaultHome }));
+    .map((login) => ({ home: defaultHome, ...login }));
   if (own.length + borrowed.length === 0) return [];
   const main = mainLoginNames(fleet, home, proposed) ?? own.map(({ provider }) => provider);
   const { settings } = home.once(readConfig);
@@ -56,7 +56,7 @@ export function usedLogins(
   const side = sideRoutes.map((route) => providerName(asText(asFields(route).provider) ?? ''));
   return [...own, ...borrowed]
     .filter(({ provider }) => main.includes(provider) || side.includes(provider))
-    .map((login) => ({ ...login, use: main.includes(login.provider) ? 'main' : 'side' }));
+    .map((login) => ({ use: main.includes(login.provider) ? 'main' : 'side', ...login }));
 }
 
 function toLogin(provider: string, state: Fields): Login {

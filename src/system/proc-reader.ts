@@ -97,7 +97,7 @@ function linkTarget(path: string): string {
 
 function readIfAllowed(path: string): string | undefined {
   try {
-    return readFileSync(path, 'utf8');
+    return readFileSync(path, { encoding: 'utf8' });
   } catch {
     return undefined;
   }

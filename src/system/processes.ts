@@ -107,8 +107,8 @@ export function otherCommandLines(): string[] {
 export function variablesOf(pid: number): Map<string, string> {
   const variables = new Map<string, string>();
   for (const assignment of reader().assignments(pid)) {
-    const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(assignment) ?? [];
-    if (name) variables.set(name, value);
+    const nameEnd = assignment.indexOf('=');
+    if (nameEnd > 0) variables.set(assignment.slice(0, nameEnd), assignment.slice(nameEnd + 1));
   }
   return variables;
 }

@@ -31,13 +31,15 @@ export function isDate(text: string): boolean {
   return /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text) === true;
 }
 
-/** What would end a line, or the backticks around a hint's command. */
-const BREAKS_A_HINT = /[\p{Cc}\p{Zl}\p{Zp}`]/u;
+/** What would end a line, or the backticks around a hint's command. A class such as `\p{Cc}` is slow to load. */
+// eslint-disable-next-line no-control-regex -- finding them is the point
+const BREAKS_A_HINT = /[\x00-\x1f\x7f-\x9f\u2028\u2029`]/;
 
 /** A name from the host as one word of a command in a hint. It stays on one line, and a shell reads it as it was. */
 export function quote(name: string): string {
   if (!BREAKS_A_HINT.test(name)) return quoteForShell(name);
   const inOctal = (byte: number): string => `\\${byte.toString(8).padStart(3, '0')}`;
-  const escaped = name.replace(/[\p{Cc}\p{Zl}\p{Zp}`'\\]/gu, (one) => [...Buffer.from(one)].map(inOctal).join(''));
+  const unsafe = new RegExp(`${BREAKS_A_HINT.source}|['\\\\]`, 'g');
+  const escaped = name.replace(unsafe, (one) => [...Buffer.from(one)].map(inOctal).join(''));
   return `$'${escaped}'`;
 }

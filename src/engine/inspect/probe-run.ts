@@ -100,9 +100,17 @@ export class ProbeRun {
       const record = (found: Vitals): void => {
         measurements.set(agent.id, mergeMeasurements(measurements.get(agent.id), found));
       };
-      const context: AgentContext<HermesAgent> = { fleet, options, earlier, skip: skipFor(agent.id), agent, record };
-      if (probe.needsRole === false) return this.#check(agent.id, () => probe.check(context));
-      return agent.hasRole() ? this.#check(agent.id, () => probe.check({ ...context, agent })) : [];
+      const skip = skipFor(agent.id);
+      const contextFor = <Subject extends HermesAgent>(subject: Subject): AgentContext<Subject> => ({
+        fleet,
+        options,
+        earlier,
+        skip,
+        agent: subject,
+        record,
+      });
+      if (probe.needsRole === false) return this.#check(agent.id, () => probe.check(contextFor(agent)));
+      return agent.hasRole() ? this.#check(agent.id, () => probe.check(contextFor(agent))) : [];
     });
   }
 

@@ -35,6 +35,10 @@ export type Gateway = LiveGateway | Ending;
 
 /** Who serves a Hermes home as of this look at the host, for a probe. The home need not belong to an agent. */
 export function gatewayServing(fleet: Fleet, home: string): Gateway {
+  return fleet.onceFor(home, summariseThisLook);
+}
+
+function summariseThisLook(fleet: Fleet, home: string): Gateway {
   return summarise(hermesHost(fleet), home);
 }
 

@@ -51,7 +51,7 @@ export class UnsavedMemory {
     for (const file of tracked) {
       const stats = file.mode.startsWith('100') ? this.#statIfWatched(file.path) : undefined;
       if (stats && !isAsGitSawIt(file, stats)) {
-        unsaved.push(...this.overdue([file.path]).filter(() => this.#differs(file, stats)));
+        unsaved.push(...this.#ifOverdue(file.path, stats).filter(() => this.#differs(file, stats)));
       }
     }
     const trackedPaths = new Set(tracked.map(({ path }) => path));
@@ -63,11 +63,14 @@ export class UnsavedMemory {
   overdue(paths: readonly string[], { areStaged = false } = {}): UnsavedFile[] {
     return paths.flatMap((path) => {
       const stats = this.#statIfWatched(path);
-      if (!stats) return [];
-      // A file that is rewritten often is always young, so its age alone would never tell.
-      const since = Math.min(this.#changedAt(path, stats), this.#lastCheckpointAt(path, areStaged));
-      return since < this.deadline ? [{ path, since }] : [];
+      return stats ? this.#ifOverdue(path, stats, areStaged) : [];
     });
+  }
+
+  #ifOverdue(path: string, stats: Stats, isStaged = false): UnsavedFile[] {
+    // A file that is rewritten often is always young, so its age alone would never tell.
+    const since = Math.min(this.#changedAt(path, stats), this.#lastCheckpointAt(path, isStaged));
+    return since < this.deadline ? [{ path, since }] : [];
   }
 
   /** When a checkpoint last worked for this file, whether pj or a script took it. */
@@ -119,7 +122,7 @@ export class UnsavedMemory {
     const stats = statIfReadable(`${root}/${path}`);
     if (!stats) return [];
     if (!stats.isDirectory()) {
-      const overdue = stats.size > 0 ? this.overdue([path]) : [];
+      const overdue = stats.isFile() && stats.size > 0 ? this.#ifOverdue(path, stats) : [];
       return overdue.length > 0 && !rules.keepOut(path) ? overdue : [];
     }
     const isBelowTop = path.includes('/');

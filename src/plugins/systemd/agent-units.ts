@@ -97,7 +97,7 @@ function unitOfRole(fleet: Fleet, agent: Agent, kind: UnitKind): AgentUnit {
   const nameInEntry = agent.entry.systemd?.[KINDS[kind].key];
   const name = kind === 'gateway' ? gatewayUnitNameOf(fleet, agent) : nameInEntry || usualUnitName(agent.id, kind);
   const found = { kind, unit: unitNamed(fleet, name), isInEntry: Boolean(nameInEntry) };
-  return { ...found, status: statusOf(fleet, agent, found) };
+  return { status: statusOf(fleet, agent, found), ...found };
 }
 
 function statusOf(

@@ -89,7 +89,7 @@ export const repository = agentProbe({
     const stored = record instanceof BadFile ? {} : record;
     const rules = new IgnoreRules(fleet, agent.runtimeDir, gitDir);
     const memory = new UnsavedMemory({ root: agent.runtimeDir, gitDir, rules, record: stored, now: fleet.now });
-    const runtime = { ...context, gitDir, head: readHead(gitDir), stored, memory };
+    const runtime = { gitDir, head: readHead(gitDir), stored, memory, ...context };
 
     const results = await Promise.all([checkIndex(runtime), checkBranch(runtime)]);
     const findings = results.flatMap((result) => result.findings);

@@ -95,18 +95,17 @@ const KEPT_AS = {
 /** What a role was made with: the answers that it recorded, and otherwise what its role.yaml says. Throws `BadFile`. */
 export function answersOf(host: Host, roleDir: string, { answersFile }: CopierSettings): Answers {
   const values = flatten(host.manifest(join(roleDir, 'role.yaml'), FORMATS['role.yaml']).data ?? {});
-  const renamed = Object.entries(KEPT_AS).map(([question, key]): [string, unknown] => [question, values[key]]);
+  const renamed = Object.entries(KEPT_AS).map(([question, key]): [string, unknown] => [question, values.get(key)]);
   const recorded = Object.entries(readConfig(host.files, join(roleDir, answersFile)));
-  const given = [...Object.entries(values), ...renamed, ...recorded];
+  const given = [...values, ...renamed, ...recorded];
   return Object.fromEntries(given.filter(([name, value]) => value != null && !name.startsWith('_')));
 }
 
 /** `model: {name: x}` answers `model_name`. */
-function flatten(block: Record<string, unknown>, prefix = ''): Answers {
-  const flat: Answers = {};
+function flatten(block: Record<string, unknown>, prefix = '', flat = new Map<string, unknown>()): Map<string, unknown> {
   for (const [key, value] of Object.entries(block)) {
-    if (isRecord(value)) Object.assign(flat, flatten(value, `${prefix}${key}_`));
-    else flat[prefix + key] = value;
+    if (isRecord(value)) flatten(value, `${prefix}${key}_`, flat);
+    else flat.set(prefix + key, value);
   }
   return flat;
 }
