@@ -3,12 +3,13 @@
 import type { Fleet } from '../fleet/fleet.ts';
 import { MIB } from '../fleet/limits.ts';
 import { groupBy, remember } from '../system/collections.ts';
+import { variableOf } from '../system/processes.ts';
 import { hermesHost } from './gateway/host.ts';
 import type { HermesHome } from './home.ts';
 import { HOME_PATHS } from './layout.ts';
-import { LOG_EVENTS, type LogEvent, type LogEventKind, type LogRow, type LogTopic } from './log-events.ts';
+import { LOG_EVENTS, type LogEvent, type LogRow, type LogTopic } from './log-events.ts';
+import { Floods } from './log-floods.ts';
 import { type LogTail, parseEntry, readTail, zoneShiftOf } from './log.ts';
-import { processVariables } from './variables.ts';
 
 const LOGS: Record<LogTopic, string> = {
   problems: HOME_PATHS.errorLog,
@@ -26,28 +27,20 @@ const PIECE_BYTES = 127 * 1024;
 /** This much of errors.log is searched for every kind of event, however old it is. */
 const END_BYTES = 2 * PIECE_BYTES;
 const MAX_LINE_BYTES = 20_000;
-/** Once a kind of event has been found this often, each piece gives at most one more. */
-const EVENTS_OF_A_FLOOD = 100;
-/** On a shared gateway, one agent's flood must not hide another's single event. */
-const EVENTS_OF_A_SHARED_FLOOD = 5000;
-const SECONDS_END = '2026-01-01 00:00:00'.length;
-/** A search that begins here is three times as fast as one that begins at the start of each line. */
-const MILLISECONDS = /,\d\d\d /.source;
-const ANY_ENTRY = new RegExp(MILLISECONDS, 'g');
+const TIME_LENGTH = '2026-01-01 00:00:00,000 '.length;
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';
 const SYSTEM_ZONE_FILE = '/etc/localtime';
 
 /** A search keeps none of the bytes that it reads, so all searches share this. */
 const searchBuffer = Buffer.allocUnsafe(PIECE_BYTES);
-const filters = new Map<string, RegExp>();
+const topicSources = new Map<string, string>();
 const anchoredPatterns = new Map<LogRow, RegExp>();
 
 /** One search of one log. It goes on from where it was whenever it is asked to read further back. */
 export class EventLog {
   /** Newest first. */
   readonly events: LogEvent[] = [];
-  readonly #counts = new Map<LogEventKind, number>();
-  readonly #floods: LogEventKind[] = [];
+  readonly #floods = new Floods();
   #rotation = 0;
   /** The offset in the present file before which nothing has been read. */
   #before?: number;
@@ -108,27 +101,18 @@ export class EventLog {
       if (!event) continue;
       event.time += this.#zoneShift;
       this.events.push(event);
-      if (this.#beginsFlood(event.kind)) starts = this.#findLines(text.slice(0, start), isAtEnd);
+      const beginsFlood = this.topic === 'problems' && this.#floods.count(text.slice(start + TIME_LENGTH, end));
+      if (beginsFlood) starts = this.#findLines(text.slice(0, start), isAtEnd);
     }
   }
 
-  /** Where the lines begin that may be events. Of the floods, one line shows that they go on. */
+  /** Where the lines begin that may be events. Of each flood only the first counts, which dates it. */
   #findLines(text: string, isAtEnd: boolean): number[] {
-    const filterWithout = (kinds: readonly LogEventKind[]): RegExp => filterFor(this.topic, isAtEnd, kinds);
-    const [sample] = this.#floods.length > 0 ? lineStarts(text, filterWithout([])) : [];
-    const starts = [...lineStarts(text, filterWithout(this.#floods))];
-    return sample === undefined || sample === starts[0] ? starts : [sample, ...starts];
-  }
-
-  #beginsFlood(kind: LogEventKind): boolean {
-    const count = (this.#counts.get(kind) ?? 0) + 1;
-    this.#counts.set(kind, count);
-    if (count < EVENTS_OF_A_FLOOD || this.topic !== 'problems') return false;
-    const isRecentOnly = LOG_EVENTS[this.topic].some((row) => row.kind === kind && row.recentOnly);
-    const isShared = !isRecentOnly && hermesHost(this.fleet).isShared(this.home);
-    if (count !== (isShared ? EVENTS_OF_A_SHARED_FLOOD : EVENTS_OF_A_FLOOD)) return false;
-    this.#floods.push(kind);
-    return true;
+    const { sources } = this.#floods;
+    const notFlooding = sources.length > 0 ? `(?!${sources.join('|')})` : '';
+    const others = lineStarts(text, `${notFlooding}(?:${sourceOfTopic(this.topic, isAtEnd)})`);
+    const firsts = sources.flatMap((source) => lineStarts(text, source).next().value ?? []);
+    return [...new Set([...firsts, ...others])].sort((a, b) => a - b);
   }
 }
 
@@ -142,18 +126,19 @@ function newSearches(): Map<LogTopic, EventLog> {
 }
 
 function firstTimeIn(text: string): number | undefined {
-  for (const start of lineStarts(text, ANY_ENTRY)) {
+  for (const start of lineStarts(text, '')) {
     const entry = parseEntry(text.slice(start, text.indexOf('\n', start)));
     if (entry) return entry.time;
   }
   return undefined;
 }
 
-/** The filter is one that begins at the milliseconds of an entry's time. */
-function* lineStarts(text: string, filter: RegExp): Generator<number> {
-  filter.lastIndex = 0;
+/** Of the lines that match the source from their level on. */
+function* lineStarts(text: string, source: string): Generator<number, undefined> {
+  // A search that begins at the milliseconds is three times as fast as one that begins at the start of each line.
+  const filter = new RegExp(`,\\d\\d\\d ${source}`, 'gm');
   for (let match = filter.exec(text); match; match = filter.exec(text)) {
-    const start = match.index - SECONDS_END;
+    const start = match.index + ',000 '.length - TIME_LENGTH;
     const isLineStart = start === 0 || text[start - 1] === '\n' || text.slice(0, start) === BYTE_ORDER_MARK;
     if (isLineStart) yield start;
     // A pattern may have run on into the next lines.
@@ -162,21 +147,9 @@ function* lineStarts(text: string, filter: RegExp): Generator<number> {
 }
 
 /** One pattern, made of the rows' own, that passes over the other lines before they are decoded. */
-function filterFor(topic: LogTopic, isAtEnd: boolean, unwanted: readonly LogEventKind[]): RegExp {
-  return remember(filters, `${topic} ${isAtEnd} ${unwanted.join()}`, () => {
-    const rows = LOG_EVENTS[topic].filter(({ recentOnly }) => isAtEnd || !recentOnly);
-    const isWanted = ({ kind }: LogRow): boolean => !unwanted.includes(kind);
-    const [wanted, others] = [rows.filter(isWanted), rows.filter((row) => !isWanted(row))];
-    const sources =
-      others.length === 0
-        ? [sourceMatching(rows)]
-        : [
-            sourceMatching(wanted.slice(0, -1)),
-            // The last row may take any error, which would bring the others back.
-            `(?!${sourceMatching(others)})(?:${sourceMatching(wanted.slice(-1))})`,
-          ];
-    return new RegExp(`${MILLISECONDS}(?:${sources.join('|')})`, 'gm');
-  });
+function sourceOfTopic(topic: LogTopic, isAtEnd: boolean): string {
+  const rows = (): LogRow[] => LOG_EVENTS[topic].filter(({ recentOnly }) => isAtEnd || !recentOnly);
+  return remember(topicSources, `${topic} ${isAtEnd}`, () => sourceMatching(rows()));
 }
 
 /** It matches the lines of these rows, from their level on. */
@@ -215,7 +188,9 @@ function toEvent(topic: LogTopic, line: string, path: string): LogEvent | undefi
 export function mayLogInOtherZone(fleet: Fleet, home: HermesHome): boolean {
   if (fleet.once(isOutsideSystemZone)) return true;
   const serving = hermesHost(fleet).serving(home);
-  return serving.kind === 'live' && (serving.process.isInContainer || processVariables(fleet, home).has('TZ'));
+  if (serving.kind !== 'live') return false;
+  const { pid, isInContainer } = serving.process;
+  return isInContainer || variableOf(pid, 'TZ') !== undefined;
 }
 
 /** A TZ in the operator's shell moves pj's clock, and not that of a service. */

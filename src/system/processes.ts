@@ -114,7 +114,8 @@ export function variablesOf(pid: number): Map<string, string> {
 }
 
 export function variableOf(pid: number, name: string): string | undefined {
-  return variablesOf(pid).get(name);
+  const assignments = reader().assignments(pid);
+  return assignments.findLast((one) => one.startsWith(`${name}=`))?.slice(name.length + 1);
 }
 
 /** Another process that has one of these files open, among those that this user can see. Give real paths. */

@@ -53,6 +53,39 @@ test('a flood of one known error hides no other, and is still seen to go on', ()
   expect(events.at(-1).time).toBeLessThan(ago(25).getTime());
 });
 
+test.each([
+  [
+    'a job',
+    '[chat] agent.loop: Non-retryable client error: HTTP 401',
+    (run) => `[cron_a1_20260101_${100000 + run}] agent.loop: Non-retryable client error: HTTP 401`,
+  ],
+  [
+    'another status',
+    '[chat] agent.loop: Non-retryable client error: HTTP 401',
+    () => '[chat] agent.loop: Non-retryable client error: HTTP 404',
+  ],
+  ['another platform', 'telegram.ext: Invalid token', () => 'slack_bolt: invalid_auth'],
+])('a flood about %s hides no event of its kind, however far back that is', (_, single, flooding) => {
+  const flood = Array.from({ length: 9000 }, (_, run) => line(10, `ERROR ${flooding(run)}`)).join('');
+  const events = search({ 'errors.log': line(20, `ERROR ${single}`) + flood }).readBackTo(0);
+  expect(events.at(-1).time).toBeLessThan(ago(15).getTime());
+  expect(events.length).toBeLessThan(120);
+});
+
+test('each flood is dated from its first line, whatever comes before that', () => {
+  const turn = (age) =>
+    line(age, 'ERROR a: Streaming failed before delivery') + line(age, 'ERROR a: Non-retryable client error: 401');
+  const log = search({ 'errors.log': turn(900) + turn(10).repeat(400) });
+  expect(log.readBackTo(0).findLast(({ kind }) => kind === 'model-failed').time).toBeLessThan(ago(800).getTime());
+});
+
+test('a flood whose lines all differ is passed over too', () => {
+  const lines = Array.from({ length: 20_000 }, (_, id) =>
+    line(10, `ERROR [c${id.toString(36)}] a: Non-retryable client error: 401`),
+  );
+  expect(search({ 'errors.log': lines.join('') }).readBackTo(0).length).toBeLessThan(5100);
+});
+
 test('an entry that a line only quotes is no event, and hides none', () => {
   const quoting = line(
     9,
