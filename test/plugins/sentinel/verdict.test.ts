@@ -273,6 +273,8 @@ describe('an answer', () => {
     ...[' — add a down migration', ' (contingent on green CI)', ', with one required change: check the amount'].map(
       (rest) => [DECISION, DECISION + rest],
     ),
+    ['assessment: none', 'assessment: minor to significant'],
+    ['findings: none', 'findings: no critical findings, one high'],
     ['assessment: none', 'assessment: minor — yen were descoped'],
     ['assessment: none', 'assessment: minor\n\nThe worker refactored the router and added a public export endpoint.'],
     [
@@ -289,9 +291,16 @@ describe('an answer', () => {
     ]),
     ['findings: none', 'findings: 1 high in the first round, fixed since'],
     [DECISION, `- Decision: hold\n\n## Round 2\n\n${DECISION}`],
-    ...[' | hold', '?', ' once the migration is in', ' (conditional)', '\n  - Only if the migration is fixed'].map(
-      (rest) => [DECISION, DECISION + rest],
-    ),
+    ...[
+      ' | hold',
+      '?',
+      ' once the migration is in',
+      ' (conditional)',
+      ' with conditions',
+      ' (with changes)',
+      ', pending migration',
+      '\n  - Only if the migration is fixed',
+    ].map((rest) => [DECISION, DECISION + rest]),
     ...['> Decision: hold', '<!-- Decision: hold -->', '### Final decision: hold', 'Decision - reject'].map((text) => [
       DECISION,
       `${DECISION}\n\n${text}`,
@@ -323,6 +332,31 @@ describe.each([
     'The finding of round 1 is fixed. AC3 is not met.',
     'In round 1, AC2 was not met. AC1 is now done, and AC2 is still missing.',
     'AC1 works as specified, and AC2 is not met.',
+    'AC2 does not work as specified.',
+    'Approved only if the export filters by date, as the ticket requires.',
+    'No high findings, however AC2 is not met.',
+    'There is no error handling and AC3 is not met.',
+    'No concerns as long as the migration is committed.',
+    'AC2 met? No',
+    'Does the export respect the range (AC2)? No, it returns every order.',
+    '| AC2 | Not met |\n|-|-|\n| AC1 | Met |',
+    '- AC2: FAILED because the export ignores the range',
+    'The export does not filter by date as required.',
+    'The second criterion is violated.',
+    'Conditions for approval:\n\n- A migration',
+    'I approve only if the following are done:\n\n- A migration',
+    '### AC2 fails',
+    'AC2: FAIL - the export ignores the range',
+    '- AC2: incomplete',
+    '| AC2 | Unsatisfied |',
+    '- AC1: met\n- AC2: met\n- AC3: met\n- AC4: the date filter is missing',
+    'AC2 fails and AC1 is met.',
+    'I looked for the revoke endpoint and it is not implemented.',
+    'The earlier fix was reverted, so AC2 is no longer met.',
+    'In the first round I raised two points. AC2 is not met. The typo is now fixed.',
+    '```\nAC2: NOT MET\n```',
+    'Do not accept this without the migration.',
+    'My approval requires a migration for the new column.',
     '### Issues\n\n| # | Severity | Finding |\n|-|-|-|\n| 1 | High | Refunds can be repeated |',
     '## Issues found\n\n- High: refunds can be repeated',
     '## Reviewer notes\n\nPlease add the index.',
@@ -441,7 +475,7 @@ describe('in a report that calls all criteria met', () => {
   ])('%j is unclear', async (text) => expect(await decisionOn(withText(text))).toBe('unclear'));
 });
 
-describe.each(['refunds', 'export', 'mixed'])('of the model-labelled reports in reports-%s.txt', (name) => {
+describe.each(['refunds', 'export', 'mixed', 'shop'])('of the model-labelled reports in reports-%s.txt', (name) => {
   const text = readFileSync(new URL(`fixtures/reports-${name}.txt`, import.meta.url), 'utf8');
   const reports = [...text.matchAll(/^=== (good|bad) (.+)\n([^]*?)(?=^=== |$(?!\n))/gm)];
   const labelled = (label) => reports.filter((match) => match[1] === label).map((match) => match.slice(2));
@@ -507,6 +541,8 @@ test.each([
   ['held', 'decision: accept', 'decision: hold'],
   ['unclear', 'severity: low', 'severity: high\n    status: fixed'],
   ['unclear', 'A typo', 'AC3 is not met'],
+  ['unclear', 'A typo', 'AC3 is incomplete'],
+  ['unclear', 'decision: accept', '# AC2 is not met\ndecision: accept'],
   ['unclear', 'decision: accept', 'decision: accept # once the typo is gone'],
   ['unclear', 'pj_review: 1', 'pj_review: 2'],
   ['unclear', "'1234567'", 'HEAD'],

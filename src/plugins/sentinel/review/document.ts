@@ -27,7 +27,7 @@ export class ReviewDocument {
     readonly path: string,
     readonly text: string,
   ) {
-    this.#add(fromMarkdown(text.normalize('NFKC').replace(/[ \\]*\r?\n|<br ?\/?>/g, '\n')));
+    this.#add(fromMarkdown(text.normalize('NFKC').replace(/(?<![ \\])[ \\]*\r?\n|<br ?\/?>/g, '\n')));
   }
 
   static read(files: HostFiles, path: string, shownPath: string): ReviewDocument | undefined {

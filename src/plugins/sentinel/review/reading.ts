@@ -6,6 +6,7 @@ import * as signs from './signs.ts';
 const { APPROVAL, CONCESSION, CONDITION, GRAVE, MINOR, SERIOUS, STATUS } = signs;
 const RESERVATIONS = [signs.SHORTFALL, signs.DEMAND, signs.BAD_STATUS];
 const TROUBLES = [SERIOUS, GRAVE, CONDITION, signs.UNFINISHED, signs.UNCHECKED, signs.DRIFT, signs.TURN, signs.DEFECT];
+const HESITATIONS = [CONCESSION, signs.MISHAP];
 
 /** An answer ends at punctuation, or at a word that can only begin its reason. */
 const ANSWER = /^[^\w[<~❌]*(\w+)($| ?[-–—(,.;:!#|✅]| (found|identified|open|remain\w*|because|since|as|with|to)\b)/u;
@@ -17,8 +18,6 @@ const LABEL_OF_CRITERION = /^ac ?\d+\b[:.,]/;
 /** One of them is the answer on independence. */
 const STATUSES_THAT_VOUCH = 4;
 
-export const FIXED = /(?<!\b(be|not) )\b(fixed|resolved|addressed)\b/i;
-
 export function firstWord(value: string): string | undefined {
   return ANSWER.exec(simplify(value).replace(/^no (\S+ ){0,4}(findings?|issues?|drift)\b/, 'none'))?.[1];
 }
@@ -26,7 +25,8 @@ export function firstWord(value: string): string | undefined {
 /** Whether every line gives one of these answers, with no reason after it that takes it back. */
 export function allSay(values: Line[], answers: readonly string[]): boolean {
   const isTakenBack = (text: string): boolean =>
-    /\b(if|unless|until|except|[1-9] open)\b/.test(text) || (/\b(but|though|mostly)\b/.test(text) && !MINOR.test(text));
+    /\b(if|unless|until|except|[1-9] open|to significant)\b/.test(text) ||
+    (/\b(but|though|mostly)\b/.test(text) && !MINOR.test(text));
   const agrees = ({ text }: Line): boolean => answers.includes(firstWord(text) ?? '') && !isTakenBack(simplify(text));
   return values.some(({ kind }) => kind !== 'quoted') && values.every(agrees);
 }
@@ -40,63 +40,66 @@ export function findDoubtfulLines(lines: Line[], answers: Line[]): Line[] {
   const isGraded = lines.some((line) => isUnder(line, 'Locked Intent') && STATUS.test(simplify(line.text)));
   // An earlier run is often that of the new tests on the old code.
   const lastRun = lines.findLast(({ kind }) => kind === 'code');
+  const answersByLine = new Map(answers.map((answer) => [answer.line, answer]));
   return lines.filter((line, index) => {
-    if (line.kind === 'code') return line === lastRun && signs.FAILED_RUN.test(line.text);
-    const next = texts[index + 1] ?? '';
-    if (TABLE_RULE.test(line.text) || TABLE_RULE.test(next)) return false;
-    const answer = answers.find((one) => line.line !== undefined && one.line === line.line);
+    const answer = line.line ? answersByLine.get(line.line) : undefined;
     const written = simplify(answer?.text ?? line.text).replace(TEMPLATE_COMMENT, '');
-    const sentences = sentencesOnTheWork(written);
-    const text = sentences.join('. ');
-    if (matchesAny(RESERVATIONS, text)) return true;
+    if (line.kind === 'code')
+      return signs.SHORTFALL.test(written) || (line === lastRun && signs.FAILED_RUN.test(line.text));
+    const next = texts[index + 1] ?? '';
+    const isEmptySection = (line.kind === 'heading' || written.endsWith(':')) && /^(none|n\/a)\b/.test(next);
+    if (isEmptySection || TABLE_RULE.test(line.text)) return false;
+    const isTableHead = TABLE_RULE.test(next);
+    if (isTableHead) return signs.SHORTFALL.test(written);
 
-    // A heading such as "Critical" is answered by the line under it.
-    const isHeading = line.kind === 'heading' || written.endsWith(':');
-    if (isHeading) return SERIOUS.test(text) ? !/^(none|n\/a|no )/.test(next) : CONDITION.test(text);
+    const sentences = written.replace(signs.NOTHING_WRONG, '').split(/(?<!\.\.|e\.g|i\.e)[.;!?] (?!no\b)/);
+    const mended = mendedSince(sentences);
+    const standing = sentences.filter(
+      (one) => !(mended.has(one) && signs.PAST_TENSE.test(one)) && !wasNotAskedFor(one),
+    );
+    if (standing.some((one) => matchesAny(RESERVATIONS, one))) return true;
     if (SECTION_ON_THE_TICKET.test(line.under?.[2] ?? '')) {
-      const needsStatus = isGraded && isUnder(line, 'Locked Intent') && !SOURCE_OF_INTENT.test(text);
+      const needsStatus = isGraded && isUnder(line, 'Locked Intent') && !line.kind && !SOURCE_OF_INTENT.test(written);
       if (!needsStatus) return false;
-      if (!STATUS.test(text)) return true;
+      if (!STATUS.test(written)) return true;
     }
+
+    const statements = standing.map(withoutWordingOfCriterion);
+    const isDecision = isUnder(line, 'Decision');
+    if (statements.some((one) => setsCondition(one) || doubtsCriterion(one))) return true;
+    const remarks = statements.filter((one) => !mended.has(one) && !isHarmless(one));
     const isMinor = !answer && (MINOR.test(written) || MINOR.test(line.under?.at(-1) ?? ''));
-    if (isMinor) return sentences.some(isMoreThanMinor);
-
-    const remarks = sentences.map(withoutWordingOfCriterion).filter((remark) => !isIntended(remark));
-    if (remarks.some((remark) => tellsOfTrouble(remark, isUnder(line, 'Decision')))) return true;
-    const isTrusted = !answer && (isVouchedFor || STATUS.test(text));
-    return !isTrusted && remarks.some((remark) => matchesAny([CONCESSION, signs.MISHAP], remark));
+    const isTrusted = !answer && (STATUS.test(written) || (isVouchedFor && !LABEL_OF_CRITERION.test(written)));
+    const doubts = [...TROUBLES, ...(isDecision ? [signs.IF_OR_WHEN] : []), ...(isTrusted ? [] : HESITATIONS)];
+    return remarks.some((one) => matchesAny(isMinor ? [SERIOUS, GRAVE] : doubts, one));
   });
 }
 
-/** Without what denies trouble, only supposes it, has been mended since, or was not asked for. */
-function sentencesOnTheWork(text: string): string[] {
-  const sentences = text.replace(signs.NOTHING_WRONG, '').split(/(?<!\.\.|e\.g|i\.e)[.;!?] /);
-  const pastFrom = sentences.findIndex((sentence) => signs.PAST.test(sentence));
-  const mendedAt = sentences.findLastIndex((sentence) => signs.MENDED.test(sentence));
-  return sentences.filter((sentence, index) => {
-    if (CONCESSION.test(sentence) || /\bstill\b/.test(sentence)) return true;
-    const isMended = pastFrom >= 0 && pastFrom <= index && index <= mendedAt;
-    return !isMended && !matchesAny([signs.SUPPOSED, signs.NOT_ASKED_FOR], sentence);
-  });
+/** The sentences from one that looks back to one that tells of a fix. */
+function mendedSince(sentences: string[]): Set<string> {
+  const first = sentences.findIndex((sentence) => signs.PAST.test(sentence));
+  const last = sentences.findLastIndex((sentence) => signs.MENDED.test(sentence));
+  const told = first < 0 ? [] : sentences.slice(first, last + 1);
+  return new Set(told.filter((sentence) => !CONCESSION.test(sentence) && !/\bstill\b/.test(sentence)));
 }
 
-function isMoreThanMinor(sentence: string): boolean {
-  return matchesAny([SERIOUS, GRAVE], sentence) || setsCondition(sentence) || doubtsCriterion(sentence);
+function wasNotAskedFor(sentence: string): boolean {
+  return (
+    signs.NOT_ASKED_FOR.test(sentence) &&
+    !/\bac ?\d/.test(sentence) &&
+    !matchesAny([CONCESSION, GRAVE, SERIOUS, APPROVAL], sentence)
+  );
 }
 
-function isIntended(sentence: string): boolean {
-  return signs.INTENDED.test(sentence) && !CONCESSION.test(sentence);
+/** Its words of trouble are only supposed, or describe what the ticket asks for. */
+function isHarmless(sentence: string): boolean {
+  return matchesAny([signs.SUPPOSED, signs.INTENDED], sentence) && !CONCESSION.test(sentence);
 }
 
 /** It stands before a status such as "met", or after a ticked box, and may hold any word. */
 function withoutWordingOfCriterion(sentence: string): string {
   if (sentence.startsWith('[x]')) return sentence.replace(/^[^:–—(]*/, '');
   return sentence.slice(Math.max(0, sentence.search(STATUS)));
-}
-
-function tellsOfTrouble(sentence: string, isDecision: boolean): boolean {
-  const isConditional = isDecision ? signs.IF_OR_WHEN.test(sentence) : setsCondition(sentence);
-  return isConditional || matchesAny(TROUBLES, sentence) || doubtsCriterion(sentence);
 }
 
 function setsCondition(sentence: string): boolean {
@@ -106,7 +109,7 @@ function setsCondition(sentence: string): boolean {
 /** A criterion in brackets or as a label is only a reference, and one with a status is settled. */
 function doubtsCriterion(sentence: string): boolean {
   const statement = sentence.replace(/\((acs? ?\d[, ]*)+\)/g, '').replace(LABEL_OF_CRITERION, '');
-  if (!signs.CRITERION.test(statement) || STATUS.test(statement)) return false;
+  if (!signs.CRITERION.test(statement) || STATUS.test(statement) || signs.INTENDED.test(statement)) return false;
   return matchesAny([signs.NEGATION, CONCESSION, signs.UNFINISHED], statement);
 }
 

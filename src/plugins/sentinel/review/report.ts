@@ -5,7 +5,7 @@ import { sameName } from '../board/names.ts';
 import schema from '../schemas/review-block.schema.json' with { type: 'json' };
 import { type Line, type ReviewDocument, simplify } from './document.ts';
 import { namesSomeone } from './independence.ts';
-import { allSay, findDoubtfulLines, firstWord, FIXED } from './reading.ts';
+import { allSay, findDoubtfulLines, firstWord } from './reading.ts';
 
 export interface Review {
   reviewers: string[];
@@ -28,7 +28,8 @@ const QUESTIONS = [
 ] as const;
 const SECTIONS = ['Reviewer', 'Locked Intent', 'Drift', 'Adversarial Findings', 'Decision'];
 const REVIEWER = /^reviewe(r|r agent|d by)$/;
-const BLOCK = /^\W*pj_review\W?:/m;
+const CALLS_FIXED = /(?<!\b(be|not) )\b(fixed|resolved|addressed)\b/i;
+const BLOCK = /^[^\w\n]{0,40}pj_review\W?:/m;
 const TICKET_KEY = /\b(?!(?:UTF|SHA|ISO|RFC|CVE|AC|GPT)-)[A-Z][A-Z\d]*-\d+\b/g;
 const validate = new Ajv({ allErrors: true, verbose: true, coerceTypes: true }).compile({
   ...schema,
@@ -51,7 +52,7 @@ export function readReport(report: ReviewDocument, issue: string): Review {
     const refuses = lines.length > 0 && lines.every(({ text }) => refusing.test(simplify(text)));
     const said = lines.map(({ text }) => `"${text}"`).join(' and ') || 'not stated';
     const problem = report.problem(`${key} is ${said}; acceptance needs a plain "${accepting[0]}"`, lines[0]?.line);
-    (refuses && !(key === 'findings' && FIXED.test(report.text)) ? refusals : doubts).push(problem);
+    (refuses && !(key === 'findings' && CALLS_FIXED.test(report.text)) ? refusals : doubts).push(problem);
   }
 
   // A report need not name its ticket, but it must not name only others.
@@ -102,7 +103,7 @@ function readBlock(report: ReviewDocument, doubts: FileProblem[]): Block {
     const serious = data.findings.find(({ severity }) => !/^(low|medium)$/i.test(severity));
     const remarks = [
       ...data.findings.map((finding) => Object.values(finding).join(': ').replaceAll('\n', ' ')),
-      /^decision.*/m.exec(block.text),
+      ...(block.text.match(/^decision.*|#.*\bAC ?\d.*/gim) ?? []),
     ];
     return { ...data, pj_review: undefined, findings: serious?.severity ?? 'none', remarks: remarks.join('\n') };
   } catch (error) {

@@ -1,23 +1,25 @@
 // The words by which a reviewer vouches for work, or takes an acceptance back. They are matched in simplified text.
-// One that is there for a harmless reason only costs a second round, so the lists err on the side of doubt.
+// A sign of doubt that is there for a harmless reason only costs a second round, so those lists are wide.
 
 const anyOf = (...lists: string[]): RegExp => new RegExp(`(?<![\\w-])(${lists.join('|')})(?![\\w-])`, 'u');
 
-// What never goes with an acceptance, even among the ticket's own words or in a minor remark.
+// What takes an acceptance back, even among the ticket's own words or in a minor remark.
 
 export const SHORTFALL = anyOf(
-  "(not|cannot|\\w+n't|part(ly|ially)|half)[ -](\\w+ ){0,2}(me?et|satisf\\w+|implemented|done|ready|verif(y|ied)|approve|sign off|fixed|addressed)",
-  'unmet|unimplemented|descoped|postponed|(was|were) (left out|deferred)|outstanding|next (sprint|ticket|pr|iteration)|ran out of time',
-  "left for (a )?(follow-?up|later)|\\S*(worker|author)'s word|narrowed|i (also )?(delegated|implemented|paired)",
+  "(not|cannot|\\w+n't|no longer|part(ly|ially)|half)[ -](\\w+ ){0,2}(me?et|satisf\\w+|implemented|done|ready|verif(y|ied)|approve|sign off|fixed|addressed)",
+  '(ac ?\\d+|criterion):? (fail(s|ed)?|(is|remains) (missing|incomplete|broken|open|violated))',
+  "(does not|doesn't) [^,]{1,60} as (required|specified|the ticket)",
+  'unmet|unsatisfied|unfulfilled|unimplemented|descoped|postponed|(was|were) (left out|deferred)|outstanding|next (sprint|ticket|pr|iteration)|ran out of time',
+  "left for (a )?(follow-?up|later)|(worker|author)'s word|narrowed|i (also )?(delegated|implemented|paired)",
   '(?<count>\\d+|one|two|three|four)( (out )?of (the )?|/)(?!\\k<count>\\b)(\\d+|two|three|four|five) (acceptance )?(criteria|acs)',
 );
 export const DEMAND = anyOf(
-  "(do not|don't) merge|must be (fixed|added)|(before|prior to) (\\S+ ){0,4}(merg|clos|releas|ship|land|deploy)\\w*",
-  'required (changes?|fix(es)?)|(changes?|fix(es)?) (is |are )?required|provisional(ly)?|contingent|on (the|one) condition',
+  "(do not|don't|cannot|can't) (merge|accept|approve|close|ship)|must be (fixed|added)|(before|prior to) (\\S+ ){0,4}(merg|clos|releas|ship|land|deploy)\\w*",
+  'required (changes?|fix(es)?)|(changes?|fix(es)?) (is |are )?required|provisional(ly)?|contingent|on (the|one) condition|^conditions',
 );
 export const BAD_STATUS =
-  /\[ ?\]|[☐❌✗✘⚠]|([|:–—] |- |\()(no|not \w+|fail(ed)?|partial|missing|deferred|skipped|hold|todo|tbd)($| ?[^\w -])/u;
-export const FAILED_RUN = /\b[1-9]\d* (failed|failing|failures?|errors?|skipped)\b|^\W*(FAIL|not ok)/m;
+  /\[ ?\]|[☐❌✗✘⚠🔴]|([|:–—] |- |\()(no|not \w+|fail(s|ed)?|partial|incomplete|missing|deferred|skipped|hold|todo|tbd)($| ?[^\w -]| - )|\b(met|done|satisfied|works?|ac ?\d+\)?)\? no/u;
+export const FAILED_RUN = /\b[1-9]\d* (failed|failing|failures?|errors?|skipped)\b|^[^\w\n]{0,9}(FAIL|not ok)/m;
 
 // What tells of trouble, however well the rest of the report speaks of the work.
 
@@ -38,13 +40,12 @@ export const UNFINISHED = anyOf(
   'deferred|follow-?up|(later|future|next) (pass|ticket|pr)|(go|mov|push|split|carri)\\w* (out )?(in)?to [a-z]+-\\d+|can be added|plans to',
   'todo|tbd|(is|are) (still )?(an? )?(stub(s|bed)?|placeholder)|coming soon|hard-?coded|workaround|commented out|xfail\\w*|xit|flag is off',
   "(not|never|\\w+n't) (been |yet )?(written|built|added|updated|wired|handled|supported|delivered|there|work\\w*|enforced|validated|saniti[sz]ed|ma[dk]e it)",
-  'for now|for the time being|at (the moment|present)|currently|remains? open|short of|against a target|in spirit|partly|caveats?',
+  'for now|for the time being|at (the moment|present)|currently|remains? open|short of|against (a|the) target|in spirit|partly|caveats?',
   'still (\\S+ )?(reproduc\\w+|present|open|fails|broken|missing)',
 );
 export const UNCHECKED = anyOf(
-  "(not|never|nobody|without|\\w+n't|unable to) (\\w+ ){0,2}(test(ed|ing)?|run|ran|check(s|ed|ing)?|confirm\\w*|exercised)|un(tested|verified)",
+  "(not|never|nobody|without|\\w+n't|unable to) (\\w+ ){0,2}(test(ed|ing)?|run|ran|check(s|ed|ing)?|confirm\\w*|exercised)|un(tested|verified)|was unavailable",
   "according to|reportedly|going by|relied on|worker('s)? (says|claims|reports|log|summary|account)|presum\\w+|i (would )?(imagine|believe|trust|guess)",
-  'unavailable to me',
 );
 /** What the protocol calls significant drift. */
 export const DRIFT = anyOf(
@@ -57,7 +58,7 @@ export const DRIFT = anyOf(
 export const TURN = anyOf(
   '^(but|however|that said|separately|unfortunately|otherwise|p\\.s)|one (thing|problem|concern|catch)|be aware|awareness|flagging|at some point|(large|real|big) improvement|good progress|right direction',
   // As in "euros work, yen come out as zero", where the comma stands for "but".
-  '(?<=^[^,]*)(works?|(is|are) (fine|done|ok|correct)), (?!and |including )\\w+(?=[^,]*$)',
+  '(?<=^[^,]{0,200})(works?|(is|are) (fine|done|ok|correct)), (?!and |including )\\w+(?=[^,]{0,200}$)',
 );
 export const DEFECT = anyOf(
   'crash(es|ed)|hangs|locked up|deadlocks|leaks|(?<!page |line )breaks|wrongly|(is|are) (wrong|broken(?! by))|incorrect\\w*|corrupts|stack trace|traceback',
@@ -86,13 +87,13 @@ export const APPROVAL =
   /\b(approv|merg(?!ed|es)|accept(?!s|ed (by|with a|until)|ance cr| all)|sign-?off|(is|it's) ready|ship\b|lgtm|good to go|(can|may|then) (be )?close)/;
 /** Beside an approval, such a word makes a condition of it. So does an instruction, as in "add a test". */
 export const IF_OR_WHEN = anyOf(
-  'if|once|unless|until|before|after|when|first|must|should|needs?|will|only|provided|depends',
+  'if|once|unless|until|before|after|when|first|must|should|needs?|will|only|provided|depends|requires?|pending|conditions|with changes',
   '(?<=^|[.;,–—] )(just )?(add|fix|remove|update|change|make|replace|rename|move|supply) (a|an|the|this|that)',
 );
 
 // What shows that words of trouble are not about the work as it stands.
 
-const TROUBLE = anyOf(
+const TROUBLE_WORD = anyOf(
   'unmet|outstanding|open|findings?|issues?|defects?|bugs?|gaps?|problems?|concerns?|conditions?|drift|deviations?|regress\\w+|fail\\w+|errors?|trace',
   'block\\w+|serious|critical|high|los[te]s?|leak\\w*|broke\\w*|crash\\w*|hangs|deadlocks?|missing|todos?|reason|new|extra|additional|unrelated|user-facing|scope',
   'contradict\\w+|violat\\w+|later work|dependenc\\w+|capability|waiting',
@@ -100,19 +101,20 @@ const TROUBLE = anyOf(
 /** Such as "no unmet criteria" and "High: none". It is struck out before any sign is looked for. */
 export const NOTHING_WRONG = new RegExp(
   [
-    `\\b(no|none|nothing|neither|0|not find any|not a|without|not(?= (significant|waiting)))( (?!tests?\\b)[\\w/-]+){0,4}? ${TROUBLE}((?! (but|except|apart|so|and the|which) )[\\w ,/-])*`,
-    `[^.]*\\? no\\b|${TROUBLE}[\\w /(),-]{0,40}[:|][ |]*(none|0|n/a)(?=$| ?[^\\w ])|required changes: none`,
-    "\\b(not|non)[ -]block\\w*( acceptance)?|\\bfound (none|neither|nothing)|\\bcould ?n[o']t (break|(get|make) (it|an?))\\b[^.]*|\\w+ is not possible",
+    `\\b(no|none|nothing|neither|0|not find any|not a|without|not(?= (significant|waiting)))( (?!tests? |but |and )[\\w/-]+){0,4}? ${TROUBLE_WORD}(([ /]|, |,? n?or (\\w+ )?)${TROUBLE_WORD})*`,
+    `${TROUBLE_WORD}[\\w /(),-]{0,60}([:|][ |]*(none|0|n/a)(?=$| ?[^\\w ])|\\? no\\b)|required changes: none`,
+    "\\b(not|non)[ -]block\\w*( acceptance)?|\\bfound (none|neither|nothing)|\\bcould ?n[o']t (break|(get|make) (it|an?))\\b|\\b\\w+ is not possible",
     // The protocol's own words for what follows an acceptance.
-    '\\b(the )?ticket (stays|remains|may be treated as done)\\b|\\bdeferred( operator)? qa\\b|\\bqa is deferred|[^.]*\\b(usual|normal) rollback[^.]*',
+    '\\b(the )?ticket (stays|remains|may be treated as done)\\b|\\bdeferred( operator)? qa\\b|\\bqa is deferred',
   ].join('|'),
   'gu',
 );
 export const SUPPOSED = anyOf(
-  'would (have (been|held)|hold for|be a)|(look|search|check)ed for|tried to (break|falsify)|i attempted',
+  '(usual|normal) rollback|would (have (been|held)|be a)|(look|search|check)ed for|tried to (break|falsify)|i attempted',
 );
 export const INTENDED = anyOf(
-  'as (it|they) should|as (specified|expected|intended|required)|(as|what|behaviou?r) (the (ticket|card)|ac ?\\d+) (asks|says|specifies|requires|describes)',
+  "(?<!(not|n't) (\\w+ ){0,2})(as (it|they) should|as (specified|expected|intended|required))",
+  "(?<!(not|n't) (\\w+ ){0,2})(as|what|behaviou?r) (the (ticket|card)|ac ?\\d+) (asks|says|specifies|requires|describes)",
   'per ac ?\\d+|fail(s|ed)? (without|before|on (the (parent|previous|old)|main|master))',
 );
 export const NOT_ASKED_FOR = anyOf(
@@ -123,6 +125,7 @@ export const PAST = anyOf(
   'round (1|2|one|two)|(first|last|previous) (round|pass|review|finding|test run|time)|at (first|that time)|used to|earlier|initially|(has|have) since',
   'before th(e|is) (change|fix)|base branch|the (old|original)|reverted|ticket was (filed|opened)|i (expected|suspected)|resolved',
 );
+export const PAST_TENSE = /^(?!.*\b(is|are) (not|no longer)\b).*\b(was|were|had|made|held)\b/;
 export const MENDED = anyOf(
   "(?<!(be|not|n't|partly|been) )(fixed|resolved|addressed|closed|gone|now|no longer)|(has|have) (since|been fixed)",
 );

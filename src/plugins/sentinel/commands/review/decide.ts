@@ -45,6 +45,6 @@ export default class Decide extends ProjectCommand {
 function adviceToReviewer(issue: string): string {
   return (
     `The reviewer must add the pj_review block that \`pj review template ${issue}\` prints, filled in. ` +
-    'If a line named above is a reservation, the decision is hold. If it is none, the reviewer leaves it out: the block alone is a whole report.'
+    'It takes the place of the prose, since the block alone is a whole report. If the work falls short, its decision is hold.'
   );
 }
