@@ -338,6 +338,8 @@ describe.each([
     'There is no error handling and AC3 is not met.',
     'No concerns as long as the migration is committed.',
     'AC2 met? No',
+    'The worker dropped AC3 as too much work.',
+    'The nightly job goes well beyond a list.',
     'Does the export respect the range (AC2)? No, it returns every order.',
     '| AC2 | Not met |\n|-|-|\n| AC1 | Met |',
     '- AC2: FAILED because the export ignores the range',

@@ -12,6 +12,7 @@ const HESITATIONS = [CONCESSION, signs.MISHAP];
 const ANSWER = /^[^\w[<~❌]*(\w+)($| ?[-–—(,.;:!#|✅]| (found|identified|open|remain\w*|because|since|as|with|to)\b)/u;
 const TEMPLATE_COMMENT = / # \w+(,| \|| or) .*/;
 const SOURCE_OF_INTENT = /^[^:|]*\b(source|milestone|horizon|north star|decisions?)\b[^:]*:/;
+const SENTENCE_END = /(?<!\.\.|e\.g|i\.e)[.;!?] (?!no\b)/;
 const TABLE_RULE = /^[|: -]+$/;
 const SECTION_ON_THE_TICKET = /^\P{L}*(issue( \S+-\d+)?|reviewer|locked intent.*)$/u;
 const LABEL_OF_CRITERION = /^ac ?\d+\b[:.,]/;
@@ -36,7 +37,6 @@ export function findDoubtfulLines(lines: Line[], answers: Line[]): Line[] {
   const texts = lines.map(({ text }) => simplify(text));
   const statusCount = texts.filter((text) => STATUS.test(text)).length;
   const isVouchedFor = statusCount >= STATUSES_THAT_VOUCH || texts.some((text) => signs.ALL_MET.test(text));
-  // Where one criterion is given a status, the others are no longer just the ticket's words.
   const isGraded = lines.some((line) => isUnder(line, 'Locked Intent') && STATUS.test(simplify(line.text)));
   // An earlier run is often that of the new tests on the old code.
   const lastRun = lines.findLast(({ kind }) => kind === 'code');
@@ -51,28 +51,40 @@ export function findDoubtfulLines(lines: Line[], answers: Line[]): Line[] {
     if (isEmptySection || TABLE_RULE.test(line.text)) return false;
     const isTableHead = TABLE_RULE.test(next);
     if (isTableHead) return signs.SHORTFALL.test(written);
-
-    const sentences = written.replace(signs.NOTHING_WRONG, '').split(/(?<!\.\.|e\.g|i\.e)[.;!?] (?!no\b)/);
-    const mended = mendedSince(sentences);
-    const standing = sentences.filter(
-      (one) => !(mended.has(one) && signs.PAST_TENSE.test(one)) && !wasNotAskedFor(one),
-    );
-    if (standing.some((one) => matchesAny(RESERVATIONS, one))) return true;
-    if (SECTION_ON_THE_TICKET.test(line.under?.[2] ?? '')) {
-      const needsStatus = isGraded && isUnder(line, 'Locked Intent') && !line.kind && !SOURCE_OF_INTENT.test(written);
-      if (!needsStatus) return false;
-      if (!STATUS.test(written)) return true;
-    }
-
-    const statements = standing.map(withoutWordingOfCriterion);
-    const isDecision = isUnder(line, 'Decision');
-    if (statements.some((one) => setsCondition(one) || doubtsCriterion(one))) return true;
-    const remarks = statements.filter((one) => !mended.has(one) && !isHarmless(one));
-    const isMinor = !answer && (MINOR.test(written) || MINOR.test(line.under?.at(-1) ?? ''));
-    const isTrusted = !answer && (STATUS.test(written) || (isVouchedFor && !LABEL_OF_CRITERION.test(written)));
-    const doubts = [...TROUBLES, ...(isDecision ? [signs.IF_OR_WHEN] : []), ...(isTrusted ? [] : HESITATIONS)];
-    return remarks.some((one) => matchesAny(isMinor ? [SERIOUS, GRAVE] : doubts, one));
+    return isDoubtful(written, line, { isAnswer: answer !== undefined, isVouchedFor, isGraded });
   });
+}
+
+interface Setting {
+  isAnswer: boolean;
+  /** The report says that the criteria are met. */
+  isVouchedFor: boolean;
+  /** Where one of the ticket's criteria is given a status, the others are no longer just its words. */
+  isGraded: boolean;
+}
+
+function isDoubtful(text: string, line: Line, setting: Setting): boolean {
+  const sentences = text.replace(signs.NOTHING_WRONG, '').split(SENTENCE_END);
+  const mended = mendedSince(sentences);
+  const isOver = (sentence: string): boolean => mended.has(sentence) && signs.PAST_TENSE.test(sentence);
+  const standing = sentences.filter((sentence) => !isOver(sentence) && !wasNotAskedFor(sentence));
+  if (standing.some((sentence) => matchesAny(RESERVATIONS, sentence))) return true;
+  if (SECTION_ON_THE_TICKET.test(line.under?.[2] ?? '')) {
+    const needsStatus = setting.isGraded && isUnder(line, 'Locked Intent') && !line.kind;
+    if (!needsStatus || SOURCE_OF_INTENT.test(text)) return false;
+    if (!STATUS.test(text)) return true;
+  }
+  const statements = standing.map(withoutWordingOfCriterion);
+  if (statements.some((statement) => setsCondition(statement) || doubtsCriterion(statement))) return true;
+  const doubts = signsThatCount(text, line, setting);
+  return statements.some((one) => !mended.has(one) && !isHarmless(one) && matchesAny(doubts, one));
+}
+
+function signsThatCount(text: string, line: Line, { isAnswer, isVouchedFor }: Setting): RegExp[] {
+  const isMinor = !isAnswer && (MINOR.test(text) || MINOR.test(line.under?.at(-1) ?? ''));
+  if (isMinor) return [SERIOUS, GRAVE];
+  const isTrusted = !isAnswer && (STATUS.test(text) || (isVouchedFor && !LABEL_OF_CRITERION.test(text)));
+  return [...TROUBLES, ...(isUnder(line, 'Decision') ? [signs.IF_OR_WHEN] : []), ...(isTrusted ? [] : HESITATIONS)];
 }
 
 /** The sentences from one that looks back to one that tells of a fix. */
@@ -84,11 +96,8 @@ function mendedSince(sentences: string[]): Set<string> {
 }
 
 function wasNotAskedFor(sentence: string): boolean {
-  return (
-    signs.NOT_ASKED_FOR.test(sentence) &&
-    !/\bac ?\d/.test(sentence) &&
-    !matchesAny([CONCESSION, GRAVE, SERIOUS, APPROVAL], sentence)
-  );
+  const isWeighty = /\bac ?\d/.test(sentence) || matchesAny([CONCESSION, GRAVE, SERIOUS, APPROVAL], sentence);
+  return signs.NOT_ASKED_FOR.test(sentence) && !isWeighty;
 }
 
 /** Its words of trouble are only supposed, or describe what the ticket asks for. */

@@ -7,7 +7,7 @@ const anyOf = (...lists: string[]): RegExp => new RegExp(`(?<![\\w-])(${lists.jo
 
 export const SHORTFALL = anyOf(
   "(not|cannot|\\w+n't|no longer|part(ly|ially)|half)[ -](\\w+ ){0,2}(me?et|satisf\\w+|implemented|done|ready|verif(y|ied)|approve|sign off|fixed|addressed)",
-  '(ac ?\\d+|criterion):? (fail(s|ed)?|(is|remains) (missing|incomplete|broken|open|violated))',
+  '(ac ?\\d+|criterion):? (fail(s|ed)?|(is|remains) (missing|incomplete|broken|open|violated))|(dropp|skipp|omitt)ed ac ?\\d+',
   "(does not|doesn't) [^,]{1,60} as (required|specified|the ticket)",
   'unmet|unsatisfied|unfulfilled|unimplemented|descoped|postponed|(was|were) (left out|deferred)|outstanding|next (sprint|ticket|pr|iteration)|ran out of time',
   "left for (a )?(follow-?up|later)|(worker|author)'s word|narrowed|i (also )?(delegated|implemented|paired)",
@@ -51,7 +51,7 @@ export const UNCHECKED = anyOf(
 export const DRIFT = anyOf(
   'also (\\w+ )?(turn|add|ship|includ|introduc|buil|remov|replac|wir)\\w+|introduces|contradict\\w+|violat(es|ing)|departure|reverses|(against|contrary to) (adr\\S*|the north)',
   'new (\\S+ ){0,2}(dependenc\\w+|service|feature|credential)|third-party|billed per|paid (\\S+ )?(api|service|plan|tier|account|subscription|vendor)',
-  '(was|were) not requested|(nobody|did not) ask(ed)?|(brought|pull\\w+) forward|as a bonus|besides the(?! requested)|(removed|removes|took out) (the )?(guest|old|existing)',
+  '(was|were) not requested|(nobody|did not) ask(ed)?|(brought|pull\\w+) forward|as a bonus|go(es)? (\\w+ )?beyond|besides the(?! requested)|(removed|removes|took out) (the )?(guest|old|existing)',
   'add(s|ed) an? (\\S+ ){0,3}(endpoint|screen|command|feature|integration|dependency)',
 );
 /** How a reviewer turns from praise to what is wrong. */
