@@ -40,7 +40,7 @@ const anchoredPatterns = new Map<LogRow, RegExp>();
 export class EventLog {
   /** Newest first. */
   readonly events: LogEvent[] = [];
-  readonly #floods = new Floods();
+  readonly #floods: Floods;
   #rotation = 0;
   /** The offset in the present file before which nothing has been read. */
   #before?: number;
@@ -54,7 +54,9 @@ export class EventLog {
     private readonly fleet: Fleet,
     private readonly home: HermesHome,
     private readonly topic: LogTopic,
-  ) {}
+  ) {
+    this.#floods = new Floods(hermesHost(fleet).isShared(home));
+  }
 
   /** The log has lines, and none at its end is an entry of a known form. */
   get isUnrecognised(): boolean {

@@ -79,9 +79,16 @@ test('each flood is dated from its first line, whatever comes before that', () =
   expect(log.readBackTo(0).findLast(({ kind }) => kind === 'model-failed').time).toBeLessThan(ago(800).getTime());
 });
 
+test('lines that differ only in their ids are one flood', () => {
+  const lines = Array.from({ length: 2000 }, (_, id) =>
+    line(10, `ERROR [1_a${id}f0] a: Non-retryable client error: 429, request 7c${id}e`),
+  );
+  expect(search({ 'errors.log': lines.join('') }).readBackTo(0).length).toBeLessThan(110);
+});
+
 test('a flood whose lines all differ is passed over too', () => {
   const lines = Array.from({ length: 20_000 }, (_, id) =>
-    line(10, `ERROR [c${id.toString(36)}] a: Non-retryable client error: 401`),
+    line(10, `ERROR a: Non-retryable client error: ${[...`${id}`].join('.')}`),
   );
   expect(search({ 'errors.log': lines.join('') }).readBackTo(0).length).toBeLessThan(5100);
 });
