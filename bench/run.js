@@ -1,13 +1,14 @@
-// Usage: npm run bench [-- SIZE...]
+// Usage: [OTHER_CHECKOUTS=FOLDER:…] npm run bench [-- SIZE...]
 import { spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { obstacle, UserManager } from '../test/support/private-manager.js';
 import { driftEveryAgent, layFleet } from './fleet.js';
-import { here, inTurns, measure, memory, ratio, seconds } from './timing.js';
+import { here, inTurns, measure, memory, ratio, ratios, seconds } from './timing.js';
 
 const FLOOR = [here('floor.js')];
 const STATUS = [here('../bin/run.js'), 'fleet', 'status'];
 const APPLY = [here('../bin/run.js'), 'fleet', 'reconcile', '--apply'];
+const OTHER_CHECKOUTS = process.env.OTHER_CHECKOUTS?.split(':') ?? [];
 const MANAGED_SIZE = 100;
 
 /** The shorter a run, the more a busy moment moves its time. */
@@ -26,10 +27,11 @@ function sizeRow(size) {
   const box = layFleet(size);
   try {
     demandHealthy(box, size);
-    const [floor, status] = inTurns(
+    const [floor, status, ...others] = inTurns(
       turnsFor(size),
       () => measure(FLOOR, box.env),
       () => measure(STATUS, box.env),
+      ...OTHER_CHECKOUTS.map((folder) => () => measure([`${folder}/bin/run.js`, 'fleet', 'status'], box.env)),
     );
     const [apply] = inTurns(3, () => (driftEveryAgent(box), measure(APPLY, box.env)));
     const cells = [
@@ -37,6 +39,7 @@ function sizeRow(size) {
       seconds(floor),
       seconds(status),
       ratio(status, floor),
+      ratios(status, others),
       memory(status),
       seconds(apply),
       memory(apply),
@@ -69,7 +72,7 @@ const sizes = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [5, 
 if (!sizes.every((size) => Number.isInteger(size) && size > 0)) throw new Error('each size must be a number of agents');
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}\n`);
 console.log(
-  '| Agents | Floor | Status | Status ÷ floor | Status memory | Apply | Apply memory |\n|--:|--:|--:|--:|--:|--:|--:|',
+  '| Agents | Floor | Status | Status ÷ floor | ÷ other checkouts | Status memory | Apply | Apply memory |\n|--:|--:|--:|--:|--:|--:|--:|--:|',
 );
 for (const size of sizes) console.log(sizeRow(size));
 if (sizes.includes(MANAGED_SIZE)) console.log(`\n${await managerLine()}`);

@@ -29,3 +29,4 @@ export function inTurns(turns, ...contenders) {
 export const seconds = (result) => `${result.seconds.toFixed(2)} s`;
 export const memory = (result) => `${Math.round(result.mebibytes)} MiB`;
 export const ratio = (result, base) => `${(result.seconds / base.seconds).toFixed(2)}×`;
+export const ratios = (result, bases) => bases.map((base) => ratio(result, base)).join(', ');
