@@ -1,5 +1,6 @@
 // Usage: npm run build && node bench/plain-host.js [OTHER_CHECKOUT...]
 // Times status and a look of the watch on four plain profiles, beside the status of other built checkouts.
+import { createHash } from 'node:crypto';
 import { linkSync } from 'node:fs';
 import { join } from 'node:path';
 import { Sandbox } from 'pjangler/testing';
@@ -29,11 +30,12 @@ const REFUSED =
 
 /** Failures of many chats and tools, each with ids of its own, and some with a traceback. */
 function variedErrors(bytes) {
-  const id = (number) => (number * 2654435761).toString(36);
+  const id = (number) => createHash('sha1').update(`${number}`).digest('hex').slice(0, 8);
+  const session = (number) => `20260105_090000_${id(number % 40)}`;
   const traceback = `\nTraceback (most recent call last):${'\n  File "/opt/hermes/run.py", line 12, in run\n    await step()'.repeat(8)}`;
   const texts = (number) => [
-    `ERROR [${id(number % 40)}] agent.conversation_loop: API call failed after 3 retries. HTTP 429: Slow down, request ${id(number)}.`,
-    `WARNING [${id(number % 40)}] agent.tool_executor: Tool terminal returned error: no such file ${id(number)}`,
+    `ERROR [${session(number)}] agent.conversation_loop: API call failed after 3 retries. HTTP 429: Slow down, request ${id(number)}.`,
+    `WARNING [${session(number)}] agent.tool_executor: Tool terminal returned error: no such file ${id(number)}`,
     `ERROR tools.browser: the page ${id(number)} did not load${traceback}`,
   ];
   let log = '';
