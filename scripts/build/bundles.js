@@ -89,7 +89,7 @@ const byName = (source, files) =>
 
 /**
  * Node 20 gives a shape of its own to each object that starts with a spread and adds keys. js-yaml makes its state so
- * for every file, and is nearly twice as fast when it is compiled for engines that have no spread.
+ * for every file, and takes a third less time when it is compiled for engines that have no spread.
  */
 const yamlWithoutSpread = {
   name: 'yaml-without-spread',

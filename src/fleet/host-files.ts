@@ -25,7 +25,6 @@ const { S_IFREG, S_IFDIR, S_IFLNK } = fs.constants;
 const TYPES: Record<number, FileInfo['type']> = { [S_IFREG]: 'file', [S_IFDIR]: 'directory', [S_IFLNK]: 'link' };
 /** Node is slow to turn the short form, `'utf8'`, into this. */
 export const AS_TEXT = { encoding: 'utf8' } as const;
-const NO_ENTRY: Entry = {};
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE']);
 
 /**
@@ -114,12 +113,10 @@ export class HostFiles {
   }
 
   #entry(path: string): Entry {
-    const known = this.#entries.get(path);
-    if (known) return known;
-    const stats = attempt(path, () => fs.lstatSync(path, { throwIfNoEntry: false }));
-    const entry = stats ? { info: infoOf(stats), text: undefined, bytes: undefined } : NO_ENTRY;
-    this.#entries.set(path, entry);
-    return entry;
+    return remember(this.#entries, path, () => {
+      const stats = attempt(path, () => fs.lstatSync(path, { throwIfNoEntry: false }));
+      return { info: stats && infoOf(stats), text: undefined, bytes: undefined };
+    });
   }
 
   /** Nothing if it is absent. Each reader's limit holds, even if another with a higher one has read the file. */

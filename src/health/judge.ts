@@ -63,7 +63,7 @@ export interface Judgement {
   record: HealthRecord;
 }
 
-interface Case {
+interface JudgedAgent {
   agent: AgentEvidence;
   context: RuleContext;
   verdicts: Verdict[];
@@ -106,10 +106,10 @@ export function judge(evidence: Evidence, record: HealthRecord, now: number): Ju
   return { agents, record: next };
 }
 
-function applyRules(evidence: Evidence, record: HealthRecord, now: number): Case[] {
+function applyRules(evidence: Evidence, record: HealthRecord, now: number): JudgedAgent[] {
   const earlier = new Map(record.agents.map((agent) => [agent.id, agent]));
   const isUnbroken = now - (record.judgedAt ?? 0) < UNBROKEN_WATCH_MS;
-  const cases = evidence.agents.map((agent): Case => {
+  const cases = evidence.agents.map((agent): JudgedAgent => {
     const known = earlier.get(agent.id) ?? newAgentRecord(agent.id, agent.home);
     const recorded = { ...known, liveChecks: latestChecks(known.liveChecks, agent.liveChecks) };
     const context = { recorded, limits: evidence.limits, now };
@@ -120,7 +120,7 @@ function applyRules(evidence: Evidence, record: HealthRecord, now: number): Case
   return cases.map(({ agent, context, verdicts }) => ({ agent, context, verdicts: markEchoes(agent, verdicts) }));
 }
 
-function healthById(cases: readonly Case[]): Judgement['agents'] {
+function healthById(cases: readonly JudgedAgent[]): Judgement['agents'] {
   return new Map(
     cases.map(({ agent, verdicts }) => {
       const faults = verdicts.filter(isFault).filter(({ isEcho }) => !isEcho);

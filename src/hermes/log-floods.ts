@@ -1,5 +1,7 @@
 // Lines that are logged again and again, which a search passes over so that it stays cheap.
 
+import { escapeRegExp } from '../system/text.ts';
+
 /** Lines are the same if they differ only in their ids. One of the same kind about a job or another platform is not. */
 const SAME_LINES_OF_A_FLOOD = 100;
 const SAME_LINE_CHARACTERS = 160;
@@ -42,8 +44,7 @@ export class Floods {
   }
 
   #toSource(likeness: string): string {
-    return likeness
-      .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
+    return escapeRegExp(likeness)
       .replaceAll(ANY_ID, `(?:${this.#id.source})`)
       .replace(ANY_SESSION, /(?:\[[^\]\n]*\] )?/.source);
   }

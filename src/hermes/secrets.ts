@@ -9,6 +9,7 @@ import { BadFile } from '../system/errors.ts';
 import { isSecretFile } from '../system/secret-files.ts';
 import { isPlaceholder } from '../system/secret-shapes.ts';
 import { containsToken, isSecretName, REDACTED, scrub, scrubData } from '../system/secrets.ts';
+import { escapeRegExp } from '../system/text.ts';
 import { MAX_STATE_FILE_BYTES } from './home.ts';
 import { HOME_PATHS } from './layout.ts';
 
@@ -64,7 +65,7 @@ export class KnownSecrets {
   constructor(values: Iterable<string>) {
     const longestFirst = [...new Set(values)].sort((a, b) => b.length - a.length);
     this.#valuesByStart = groupBy(longestFirst, (value) => value.slice(0, MIN_PASSWORD_LENGTH));
-    const starts = [...this.#valuesByStart.keys()].map((start) => start.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+    const starts = [...this.#valuesByStart.keys()].map(escapeRegExp);
     this.#starts = new RegExp(starts.join('|') || '(?!)', 'g');
   }
 

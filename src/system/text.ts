@@ -43,3 +43,8 @@ export function quote(name: string): string {
   const escaped = name.replace(unsafe, (one) => [...Buffer.from(one)].map(inOctal).join(''));
   return `$'${escaped}'`;
 }
+
+/** `RegExp.escape`, which Node 20 lacks. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}

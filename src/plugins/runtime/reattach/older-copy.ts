@@ -2,7 +2,7 @@
 
 import { dirname, join } from 'node:path';
 import type { Fleet } from 'pjangler';
-import { HOME_PATHS, MIB, templateScaffolds } from '#shared';
+import { escapeRegExp, HOME_PATHS, MIB, templateScaffolds } from '#shared';
 import { isNote, kindOf } from '../file-kinds.ts';
 import { pointerTarget } from '../lfs.ts';
 import { nonBlankLinesOf, textIfReadable } from '../read-files.ts';
@@ -111,6 +111,6 @@ function matchesScaffold(scaffoldText: string, text: string): boolean {
 }
 
 function lineMatches(scaffoldText: string, line: string): boolean {
-  const literals = scaffoldText.split(/\{\{.*?\}\}/).map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  const literals = scaffoldText.split(/\{\{.*?\}\}/).map(escapeRegExp);
   return new RegExp(`^${literals.join('.*')}$`).test(line);
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Host } from 'pjangler';
-import { otherCommandLines } from '#shared';
+import { escapeRegExp, otherCommandLines } from '#shared';
 import type { Settings } from '../settings.ts';
 import type { SentinelState } from './state-file.ts';
 
@@ -58,8 +58,4 @@ function isNamedByAProcess(names: readonly string[]): boolean {
   if (bareNames.length === 0) return false;
   const pattern = new RegExp(`(?<![\\w-])(?:${bareNames.map(escapeRegExp).join('|')})(?![\\w-])`);
   return otherCommandLines().some((commandLine) => pattern.test(commandLine));
-}
-
-function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

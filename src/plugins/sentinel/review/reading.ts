@@ -55,7 +55,7 @@ export function findDoubtfulLines(lines: Line[], answers: Line[]): Line[] {
   });
 }
 
-interface Setting {
+interface LineContext {
   isAnswer: boolean;
   /** The report says that the criteria are met. */
   isVouchedFor: boolean;
@@ -63,24 +63,24 @@ interface Setting {
   isGraded: boolean;
 }
 
-function isDoubtful(text: string, line: Line, setting: Setting): boolean {
+function isDoubtful(text: string, line: Line, context: LineContext): boolean {
   const sentences = text.replace(signs.NOTHING_WRONG, '').split(SENTENCE_END);
   const mended = mendedSince(sentences);
   const isOver = (sentence: string): boolean => mended.has(sentence) && signs.PAST_TENSE.test(sentence);
   const standing = sentences.filter((sentence) => !isOver(sentence) && !wasNotAskedFor(sentence));
   if (standing.some((sentence) => matchesAny(RESERVATIONS, sentence))) return true;
   if (SECTION_ON_THE_TICKET.test(line.under?.[2] ?? '')) {
-    const needsStatus = setting.isGraded && isUnder(line, 'Locked Intent') && !line.kind;
+    const needsStatus = context.isGraded && isUnder(line, 'Locked Intent') && !line.kind;
     if (!needsStatus || SOURCE_OF_INTENT.test(text)) return false;
     if (!STATUS.test(text)) return true;
   }
   const statements = standing.map(withoutWordingOfCriterion);
   if (statements.some((statement) => setsCondition(statement) || doubtsCriterion(statement))) return true;
-  const doubts = signsThatCount(text, line, setting);
+  const doubts = signsThatCount(text, line, context);
   return statements.some((one) => !mended.has(one) && !isHarmless(one) && matchesAny(doubts, one));
 }
 
-function signsThatCount(text: string, line: Line, { isAnswer, isVouchedFor }: Setting): RegExp[] {
+function signsThatCount(text: string, line: Line, { isAnswer, isVouchedFor }: LineContext): RegExp[] {
   const isMinor = !isAnswer && (MINOR.test(text) || MINOR.test(line.under?.at(-1) ?? ''));
   if (isMinor) return [SERIOUS, GRAVE];
   const isTrusted = !isAnswer && (STATUS.test(text) || (isVouchedFor && !LABEL_OF_CRITERION.test(text)));
