@@ -38,14 +38,15 @@ export function findDoubtfulLines(lines: Line[], answers: Line[]): Line[] {
   const statusCount = texts.filter((text) => STATUS.test(text)).length;
   const isVouchedFor = statusCount >= STATUSES_THAT_VOUCH || texts.some((text) => signs.ALL_MET.test(text));
   const isGraded = lines.some((line) => isUnder(line, 'Locked Intent') && STATUS.test(simplify(line.text)));
-  // An earlier run is often that of the new tests on the old code.
   const lastRun = lines.findLast(({ kind }) => kind === 'code');
   const answersByLine = new Map(answers.map((answer) => [answer.line, answer]));
   return lines.filter((line, index) => {
     const answer = line.line ? answersByLine.get(line.line) : undefined;
     const written = simplify(answer?.text ?? line.text).replace(TEMPLATE_COMMENT, '');
+    // A new test is meant to fail on the old code.
+    const isRunOnOldCode = line !== lastRun && signs.PAST.test(texts[index - 1] ?? '');
     if (line.kind === 'code')
-      return signs.SHORTFALL.test(written) || (line === lastRun && signs.FAILED_RUN.test(line.text));
+      return signs.SHORTFALL.test(written) || (!isRunOnOldCode && signs.FAILED_RUN.test(line.text));
     const next = texts[index + 1] ?? '';
     const isEmptySection = (line.kind === 'heading' || written.endsWith(':')) && /^(none|n\/a)\b/.test(next);
     if (isEmptySection || TABLE_RULE.test(line.text)) return false;
@@ -65,7 +66,7 @@ interface LineContext {
 
 function isDoubtful(text: string, line: Line, context: LineContext): boolean {
   const sentences = text.replace(signs.NOTHING_WRONG, '').split(SENTENCE_END);
-  const mended = mendedSince(sentences);
+  const mended = mendedSince(sentences, context.isVouchedFor ? signs.MENDED : signs.SETTLED);
   const isOver = (sentence: string): boolean => mended.has(sentence) && signs.PAST_TENSE.test(sentence);
   const standing = sentences.filter((sentence) => !isOver(sentence) && !wasNotAskedFor(sentence));
   if (standing.some((sentence) => matchesAny(RESERVATIONS, sentence))) return true;
@@ -88,9 +89,9 @@ function signsThatCount(text: string, line: Line, { isAnswer, isVouchedFor }: Li
 }
 
 /** The sentences from one that looks back to one that tells of a fix. */
-function mendedSince(sentences: string[]): Set<string> {
+function mendedSince(sentences: string[], fix: RegExp): Set<string> {
   const first = sentences.findIndex((sentence) => signs.PAST.test(sentence));
-  const last = sentences.findLastIndex((sentence) => signs.MENDED.test(sentence));
+  const last = sentences.findLastIndex((sentence) => fix.test(sentence));
   const told = first < 0 ? [] : sentences.slice(first, last + 1);
   return new Set(told.filter((sentence) => !CONCESSION.test(sentence) && !/\bstill\b/.test(sentence)));
 }

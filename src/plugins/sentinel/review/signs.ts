@@ -9,7 +9,7 @@ export const SHORTFALL = anyOf(
   "(not|cannot|\\w+n't|no longer|part(ly|ially)|half)[ -](\\w+ ){0,2}(me?et|satisf\\w+|implemented|done|ready|verif(y|ied)|approve|sign off|fixed|addressed)",
   '(ac ?\\d+|criterion):? (fail(s|ed)?|(is|remains) (missing|incomplete|broken|open|violated))|(dropp|skipp|omitt)ed ac ?\\d+',
   "(does not|doesn't) [^,]{1,60} as (required|specified|the ticket)",
-  'unmet|unsatisfied|unfulfilled|unimplemented|descoped|postponed|(was|were) (left out|deferred)|outstanding|next (sprint|ticket|pr|iteration)|ran out of time',
+  'unmet|unsatisfied|unfulfilled|unimplemented|descoped|postponed|(was|were) (left out|deferred)|outstanding|next (sprint|ticket|pr|iteration)|ran out of time|missing from the (build|branch|diff|change)',
   "left for (a )?(follow-?up|later)|(worker|author)'s word|narrowed|i (also )?(delegated|implemented|paired)",
   '(?<count>\\d+|one|two|three|four)( (out )?of (the )?|/)(?!\\k<count>\\b)(\\d+|two|three|four|five) (acceptance )?(criteria|acs)',
 );
@@ -33,7 +33,7 @@ export const GRAVE = anyOf(
   '(any(one|body)|any (\\S+ )?(user|customer)) (\\S+ ){0,6}can|every (tenant|customer)|(passwords?|tokens?|keys?|secret) (is|are) (logged|committed)',
 );
 export const CONDITION = anyOf(
-  'provided (that|builder\\S*)|assum(es|ing)|pending (an?|the)|subject to|(long|soon) as|condition(al on|al(?! \\w)|ally)|expectation|please|waiting (on|for)',
+  'provided (?!(by|in|with|for|to|as|an?) )\\S+|assum(es|ing)|pending (an?|the)|subject to|(long|soon) as|condition(al on|al(?! \\w)|ally)|expectation|please|waiting (on|for)',
   'send (it|this) back|go back to|(have|ask) (the worker|someone)|worker to|needs? (to|another)|(must|should) (be|add|fix)|then (this|it|we)',
 );
 export const UNFINISHED = anyOf(
@@ -101,7 +101,7 @@ const TROUBLE_WORD = anyOf(
 /** Such as "no unmet criteria" and "High: none". It is struck out before any sign is looked for. */
 export const NOTHING_WRONG = new RegExp(
   [
-    `\\b(no|none|nothing|neither|0|not find any|not a|without|not(?= (significant|waiting)))( (?!tests? |but |and )[\\w/-]+){0,4}? ${TROUBLE_WORD}(([ /]|, |,? n?or (\\w+ )?)${TROUBLE_WORD})*`,
+    `\\b(no|none|nothing|neither|0|not find any|not a|without|not(?= (significant|waiting)))( (?!tests? |but |and |fix|progress )[\\w/-]+){0,4}? ${TROUBLE_WORD}(([ /]|, |,? n?or (\\w+ )?)${TROUBLE_WORD})*`,
     `${TROUBLE_WORD}[\\w /(),-]{0,60}([:|][ |]*(none|0|n/a)(?=$| ?[^\\w ])|\\? no\\b)|required changes: none`,
     "\\b(not|non)[ -]block\\w*( acceptance)?|\\bfound (none|neither|nothing)|\\bcould ?n[o']t (break|(get|make) (it|an?))\\b|\\b\\w+ is not possible",
     // The protocol's own words for what follows an acceptance.
@@ -126,6 +126,10 @@ export const PAST = anyOf(
   'before th(e|is) (change|fix)|base branch|the (old|original)|reverted|ticket was (filed|opened)|i (expected|suspected)|resolved',
 );
 export const PAST_TENSE = /^(?!.*\b(is|are) (not|no longer)\b).*\b(was|were|had|made|held)\b/;
+/** Unlike `MENDED`, which may be about anything, it points back at what was wrong. */
+export const SETTLED = anyOf(
+  '(has|have) since|(it|that|this|finding|both) (is|are|was) (now )?(fixed|resolved|closed|gone|met|done)',
+);
 export const MENDED = anyOf(
   "(?<!(be|not|n't|partly|been) )(fixed|resolved|addressed|closed|gone|now|no longer)|(has|have) (since|been fixed)",
 );
